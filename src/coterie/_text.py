@@ -1,0 +1,22 @@
+"""Showing users' text in a terminal, as text."""
+
+import re
+
+from rich.cells import cell_len, set_cell_size
+
+# Control codes, line separators, the marks that reorder text, and halves of surrogate pairs.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Spell out, as ``\\x1b`` or ``\\n``, each character that a terminal would obey instead of showing."""
+    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def shorten(text: str, width: int) -> str:
+    """Make `text` printable and at most `width` terminal cells wide. Both ends stay, as names often differ last."""
+    text = printable(text)
+    if cell_len(text) <= width:
+        return text
+    tail = (width - 3) // 3
+    return f"{set_cell_size(text, width - 3 - tail).rstrip()}...{set_cell_size(text[::-1], tail).rstrip()[::-1]}"
