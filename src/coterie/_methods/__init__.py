@@ -1,0 +1,1 @@
+"""The four published methods as functions: arrays in, typed results out."""
