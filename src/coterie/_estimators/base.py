@@ -1,6 +1,7 @@
 """The base class of every estimator."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -15,6 +16,7 @@ from coterie._runtime import thread_count
 from coterie._validation import check_rows
 
 if TYPE_CHECKING:
+    from coterie.explain import Explanation
     from coterie.geometry import Space
 
 
@@ -89,25 +91,50 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         """
         return self._predict(self._check_new_rows(X))
 
+    def explain(self, X: ArrayLike | None = None, *, feature_names: Sequence[str] | None = None) -> "Explanation":
+        """Say what sets the clusters apart.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_rows, n_columns), optional
+            Rows to assign with ``predict`` and explain. By default the fitted rows, which the
+            model refers to without a copy: explain them before you change them in place.
+        feature_names : sequence of str, optional
+            Names for the columns of an array, such as the words of a vectorizer.
+
+        Returns
+        -------
+        explanation : coterie.explain.Explanation
+            Data that prints as a one-screen summary.
+        """
+        from coterie.explain import explain_model
+
+        self._check_fitted()
+        return explain_model(self, X, feature_names=feature_names)
+
     def _fit_data(self, data: Data, source: Any = None) -> Self:
         """Fit validated data, which other estimators may share. Column names come from ``source``."""
         thread_count(self.n_jobs)  # validates
         self._check_parameters()
         # A fit that fails must not leave the old labels beside the new columns.
-        for name in ("labels_", *self._cached_names()):
+        for name in ("labels_", "_summary", *self._cached_names()):
             vars(self).pop(name, None)
         validate_data(self, source if hasattr(source, "columns") else data.X, skip_check_array=True)
         self._column_labels = _column_labels(source)
+        self._fitted_rows = data.X  # for explain(); coterie.save stores a `_summary` in its place
         self._fit(data)
         return self
+
+    def _check_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
 
     def _check_rows(self, X: Any) -> Any:
         return check_rows(X, dtypes=self._dtypes, accept_sparse=self._accept_sparse)
 
     def _check_new_rows(self, X: Any) -> Any:
         """Validate rows against the fitted columns."""
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        self._check_fitted()
         labels = _column_labels(X)
         if not labels:
             rows = self._check_rows(X)

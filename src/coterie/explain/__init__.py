@@ -1,0 +1,26 @@
+"""What sets clusters apart, as data that prints well. Start from ``model.explain()``."""
+
+from ._data import Table
+from ._explanation import Explanation, explain_model
+from ._facts import Alternative, ColumnUse, Comparison, Condition, Neighbors, Profile, Rule, Step, Summary, Trait
+from ._reasons import Cell, Difference, PairReason, RowReason
+
+__all__ = [
+    "Alternative",
+    "Cell",
+    "ColumnUse",
+    "Comparison",
+    "Condition",
+    "Difference",
+    "Explanation",
+    "Neighbors",
+    "PairReason",
+    "Profile",
+    "RowReason",
+    "Rule",
+    "Step",
+    "Summary",
+    "Table",
+    "Trait",
+    "explain_model",
+]

@@ -1,0 +1,54 @@
+"""Placing values along one side of a chart."""
+
+import math
+
+import numpy as np
+
+from .._columns import Column
+from .._words import digits_to_tell_apart, number
+
+_PADDING = 0.04
+
+
+class Axis:
+    """Maps a column to 0..1: evenly or, if a long tail would squeeze most rows into a corner, logarithmically."""
+
+    def __init__(self, column: Column) -> None:
+        self.name = column.name
+        values = column.values[np.isfinite(column.values)]
+        low, middle, high = np.quantile(values, (0, 0.75, 1), method="lower") if len(values) else (0.0, 0.0, 1.0)
+        self.logarithmic = bool(low >= 0 and 0 < 8 * (middle - low) < high - low and high > 30 * low)
+        # asinh is a logarithm above the knee and a straight line below it, so zero has a place.
+        self._knee = float(np.quantile(values[values > 0], 0.05)) if self.logarithmic else 1.0
+        self._low, self._high = float(low), float(high)
+        start, end = self._warp(np.array([low, high]))
+        padding = (end - start) * _PADDING or max(abs(start), 1) / 2
+        self._start, self._length = start - padding, end - start + 2 * padding
+
+    def place(self, values: np.ndarray) -> np.ndarray:
+        return (self._warp(values) - self._start) / self._length
+
+    def ticks(self, at_most: int) -> list[tuple[float, str]]:
+        """Round values, as their places and their labels."""
+        values = self._powers_of_ten(at_most) if self.logarithmic else self._even_steps(at_most)
+        digits = digits_to_tell_apart(values)
+        labels = [number(value, digits) for value in values]
+        ticks = list(zip(self.place(np.array(values)).tolist(), labels, strict=True))
+        return ticks[::2] if max(map(len, labels), default=0) > 7 else ticks
+
+    def _warp(self, values: np.ndarray) -> np.ndarray:
+        return np.arcsinh(values / self._knee) if self.logarithmic else values
+
+    def _powers_of_ten(self, at_most: int) -> list[float]:
+        first = math.ceil(math.log10(max(self._knee / 2, self._low)))
+        powers = [10.0**exponent for exponent in range(first, math.floor(math.log10(self._high)) + 1)]
+        return [0.0] * (self._low < self._knee / 5) + powers[:: len(powers) // at_most + 1]
+
+    def _even_steps(self, at_most: int) -> list[float]:
+        if self._high - self._low < 1e-300:
+            return [self._low]
+        least = self._length / at_most
+        power = 10.0 ** math.floor(math.log10(least))
+        step = next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor >= least)
+        first = math.ceil(self._start / step)
+        return [value for i in range(at_most + 1) if (value := (first + i) * step) <= self._start + self._length]
