@@ -1,0 +1,130 @@
+"""Labelled data of many kinds, drawn from a seed. `AutoCluster`'s constants are calibrated on these alone."""
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
+from scipy.stats import special_ortho_group
+
+
+def _rotation(rng, columns):
+    return special_ortho_group.rvs(columns, random_state=rng) if columns > 1 else np.eye(1)
+
+
+def _blobs(rng, rows, columns, groups, tails):
+    """Each blob is placed a few standard deviations from its closest neighbour."""
+    apart = rng.choice([3.2, 3.6, 4, 5, 7])
+    stretch, spread, alike = rng.choice([0, 0.3, 0.6]), rng.choice([0, 0.2, 0.5]), rng.random() < 0.5
+    forms = [np.exp(rng.normal(size=(columns, 1)) * stretch) * _rotation(rng, columns) for _ in range(groups)]
+    shapes = [forms[0 if alike else group] * np.exp(rng.normal() * spread) for group in range(groups)]
+    centres = [np.zeros(columns)]
+    for shape in shapes[1:]:
+        centre, step = centres[rng.integers(len(centres))].copy(), rng.normal(size=columns)
+        step *= 0.2 * np.linalg.norm(shape @ step) / (step @ step)
+        needed = apart * (1 + rng.exponential(0.15))
+        while True:
+            centre += step
+            offsets = centre - np.array(centres)
+            widths = [np.linalg.norm(shape @ o) + np.linalg.norm(s @ o) for o, s in zip(offsets, shapes, strict=False)]
+            if (2 * (offsets**2).sum(1) >= needed * np.array(widths)).all():
+                break
+        centres.append(centre)
+    shares = np.exp(rng.normal(size=groups) * rng.choice([0, 0.3, 0.7]))
+    labels = rng.choice(groups, rows, p=shares / shares.sum())
+    noise = rng.normal(size=(rows, columns))
+    if tails == "heavy":
+        noise /= np.sqrt(rng.chisquare(6, (rows, 1)) / 6)
+    elif tails == "skewed":
+        noise = (rng.gamma(4, size=(rows, columns)) - 4) / 2
+    elif tails == "flat":
+        radii = 1.1 * np.sqrt(columns + 2) * rng.random((rows, 1)) ** (1 / columns)
+        noise *= radii / np.linalg.norm(noise, axis=1, keepdims=True)
+    return np.einsum("ni,nij->nj", noise, np.array(shapes)[labels]) + np.array(centres)[labels], labels
+
+
+def blobs(rng):
+    groups = int(rng.choice([2, 3, 4, 6, 10, 20, 35]))
+    rows = min(groups * int(rng.choice([40, 80, 150, 400])), 6000)
+    tails = rng.choice(["normal", "normal", "heavy", "flat"])
+    return _blobs(rng, rows, int(rng.choice([2, 2, 2, 3, 4])), groups, tails)
+
+
+def table(rng):
+    """A few overlapping classes in many correlated, standardised columns."""
+    groups, hidden = int(rng.choice([2, 3, 3, 5, 8])), int(rng.choice([3, 4, 6, 9]))
+    rows = groups * int(rng.choice([50, 100, 250]))
+    X, labels = _blobs(rng, rows, hidden, groups, rng.choice(["normal", "heavy", "skewed"]))
+    X = X @ _rotation(rng, hidden * int(rng.choice([1, 2, 4])))[:hidden]
+    X += rng.normal(size=X.shape) * rng.choice([0.05, 0.3, 0.6])
+    return X / X.std(0), labels
+
+
+def _path(rng, columns):
+    heading = np.cumsum(np.convolve(rng.normal(size=260), np.hanning(61), "valid")) * 0.006 + rng.uniform(0, 7)
+    path = np.cumsum(np.c_[np.cos(heading), np.sin(heading)], 0) / 200 * rng.uniform(0.4, 1.5)
+    return np.c_[path, np.zeros((200, columns - 2))] @ _rotation(rng, columns) + rng.random(columns)
+
+
+def curves(rng):
+    """Rings, spiral arms or free curves, from hair-thin to thick, evenly filled or lumpy."""
+    groups, kind = int(rng.integers(2, 6)), rng.choice(["rings", "spirals", "free", "free"])
+    along = np.linspace(0, 1, 200)
+    if kind == "free":
+        columns, paths = int(rng.choice([2, 2, 3])), []
+        while len(paths) < groups:
+            path = _path(rng, columns) * (1 + 0.1 * len(paths))
+            if all(cdist(path, other).min() > 0.1 for other in paths):
+                paths.append(path)
+    else:
+        turns = 1 if kind == "rings" else rng.uniform(0.6, 1.5)
+        angles = [2 * np.pi * (along * turns + group / groups) for group in range(groups)]
+        radii = [group + 1 + 0 * along if kind == "rings" else 0.4 + along * turns for group in range(groups)]
+        paths = [np.c_[r * np.cos(a), r * np.sin(a)] for r, a in zip(radii, angles, strict=True)]
+    gap = min(cdist(a, b).min() for i, a in enumerate(paths) for b in paths[:i])
+    longest = max(np.linalg.norm(np.diff(path, axis=0), axis=1).sum() for path in paths)
+    width, lumps = gap * rng.choice([0.003, 0.03, 0.08, 0.14]), rng.choice([0, 0, 0.5])
+    parts = []
+    for path in paths:
+        rows = int(min(longest / gap * rng.uniform(14, 40), 2500)) + 60
+        density = np.exp(lumps * np.sin(along * rng.uniform(10, 40)))
+        at = np.interp(rng.uniform(density[0], density.sum(), rows), np.cumsum(density), along)
+        parts.append(np.array([np.interp(at, along, column) for column in path.T]).T)
+    X = np.concatenate(parts)
+    return X + rng.normal(size=X.shape) * width, np.repeat(np.arange(groups), [len(part) for part in parts])
+
+
+def regions(rng):
+    """Evenly filled, irregular regions with empty lanes between them."""
+    groups, rows = int(rng.integers(2, 9)), int(rng.choice([500, 1500, 5000]))
+    seeds, X = rng.random((groups, 2)), rng.random((rows, 2))
+    bent = X + rng.choice([0, 0.08, 0.13]) * np.sin(X[:, ::-1] * rng.uniform(4, 9, 2) + rng.uniform(0, 7, 2))
+    labels = cdist(bent, seeds).argmin(1)
+    clearance = np.empty(rows)
+    for group in np.unique(labels):
+        clearance[labels == group] = KDTree(X[labels != group]).query(X[labels == group])[0]
+    keep = clearance > rng.uniform(1.3, 3) / np.sqrt(rows)
+    keep &= rng.random(rows) < rng.uniform(rng.choice([0.4, 1]), 1, groups)[labels]
+    return X[keep], labels[keep]
+
+
+def noisy(rng):
+    """Blobs, curves or regions, with up to a fifth as many rows again scattered over them and labelled -1."""
+    X, labels = (blobs, curves, regions)[rng.integers(3)](rng)
+    scatter = rng.uniform(X.min(0), X.max(0), (int(len(X) * rng.uniform(0.03, 0.2)), X.shape[1]))
+    return np.r_[X, scatter], np.r_[labels, np.full(len(scatter), -1)]
+
+
+def structureless(rng):
+    rows, columns = int(rng.choice([60, 150, 400, 1000, 3000])), int(rng.choice([1, 1, 2, 2, 3, 5, 10, 20]))
+    draw = (rng.normal, rng.uniform, rng.uniform, rng.lognormal, rng.exponential, rng.laplace)[rng.integers(6)]
+    X = draw(size=(rows, columns)) * np.exp(rng.normal(size=columns) * rng.choice([0, 1]))
+    return X @ _rotation(rng, columns), np.zeros(rows, int)
+
+
+FAMILIES = (blobs, table, curves, regions, noisy, structureless)
+
+
+def generate(per_family, seed=0):
+    """Yield (name, X, labels) for `per_family` sets of each family."""
+    for number, family in enumerate(FAMILIES):
+        for index in range(per_family):
+            yield f"{family.__name__}-{index}", *family(np.random.default_rng([seed, number, index]))
