@@ -6,8 +6,12 @@ from typing import Any
 __version__ = "0.1.0"
 
 # Names load on first use, so that `coterie --help` does not wait for scikit-learn.
-_HOMES: dict[str, str] = {}
-_SUBMODULES: tuple[str, ...] = ()
+_HOMES: dict[str, str] = {
+    "ModelFileError": "._saving",
+    "load": "._saving",
+    "save": "._saving",
+}
+_SUBMODULES: tuple[str, ...] = ("explain",)
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,118 @@
+"""Fitted state to JSON and back. Arrays are stored beside the JSON, which refers to them."""
+
+import inspect
+import math
+from collections.abc import Callable
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, clone
+
+from . import schema
+
+ARRAY_KINDS = "biufU"  # Booleans, numbers and text: nothing that holds a Python object.
+# The training data, and scikit-learn's settings for the pipeline that an estimator sits in.
+_UNSAVED = ("_fitted_rows", "_summary", "_metadata_request", "_sklearn_output_config")
+
+_tag_of = cache(schema.tag_of)
+
+
+def fields_of(estimator: BaseEstimator) -> dict[str, Any]:
+    """The parameters and the fitted state, without what is rebuilt on demand."""
+    fields = {
+        name: value
+        for name, value in vars(estimator).items()
+        if name not in _UNSAVED and not isinstance(getattr(type(estimator), name, None), cached_property)
+    }
+    # An estimator given as a parameter is only a template, and may have been fitted to other data.
+    parameters = estimator.get_params(deep=False)
+    return fields | {name: clone(value) for name, value in parameters.items() if isinstance(value, BaseEstimator)}
+
+
+class Encoder:
+    """`store` saves an array and returns the JSON that refers to it."""
+
+    def __init__(self, store: Callable[[np.ndarray], dict[str, Any]]) -> None:
+        self._store = store
+
+    def encode(self, value: Any, where: str) -> Any:
+        if isinstance(value, np.number | np.bool_) and value.dtype.kind in ARRAY_KINDS:
+            return {"type": "scalar", "dtype": value.dtype.name, "value": self.encode(value.item(), where)}
+        if isinstance(value, float) and not math.isfinite(value):
+            return {"type": "float", "value": str(value)}
+        if value is None or isinstance(value, int | float | str):
+            return value
+        if type(value) is list:
+            return [self.encode(item, where) for item in value]
+        if type(value) is tuple:
+            return {"type": "tuple", "items": self.encode(list(value), where)}
+        if type(value) is dict:
+            return {"type": "dict", "items": [self.encode(list(item), where) for item in value.items()]}
+        if isinstance(value, np.ndarray) and value.dtype.kind in ARRAY_KINDS:
+            return {"type": "array", **self._store(value)}
+        if isinstance(value, np.ndarray) and value.ndim == 1 and all(isinstance(item, str) for item in value):
+            return {"type": "names", "items": value.tolist()}
+        if sparse.issparse(value):
+            rows = value.tocsr()
+            parts = self.encode([rows.data, rows.indices, rows.indptr], where)
+            return {"type": "csr", "shape": [int(size) for size in rows.shape], "parts": parts}
+        if _tag_of(type(value)):
+            return self.encode_object(value, value._asdict() if isinstance(value, tuple) else fields_of(value))
+        raise TypeError(f"Cannot save {where}: a model file cannot hold a {type(value).__name__}.")
+
+    def encode_object(self, value: Any, fields: dict[str, Any]) -> dict[str, Any]:
+        owner = type(value).__name__
+        encoded = {name: self.encode(field, f"{owner}.{name}") for name, field in fields.items()}
+        return {"type": "object", "tag": _tag_of(type(value)), "fields": encoded}
+
+
+class Decoder:
+    """`fetch` returns the array that a piece of JSON refers to. Malformed JSON raises one of Python's usual errors."""
+
+    def __init__(self, fetch: Callable[[dict[str, Any]], np.ndarray], version: int) -> None:
+        self._fetch = fetch
+        self._migrations = schema.MIGRATIONS[version - 1 :]
+
+    def decode(self, node: Any) -> Any:
+        match node:
+            case None | int() | float() | str():
+                return node
+            case list():
+                return [self.decode(item) for item in node]
+            case {"type": "float", "value": str(text)}:
+                return float(text)
+            case {"type": "scalar", "dtype": str(name), "value": value} if name in _SCALARS:
+                return _SCALARS[name](self.decode(value))
+            case {"type": "tuple", "items": list(items)}:
+                return tuple(self.decode(items))
+            case {"type": "dict", "items": list(items)}:
+                return dict(self.decode(items))
+            case {"type": "array"}:
+                return self._fetch(node)
+            case {"type": "names", "items": list(items)} if all(isinstance(item, str) for item in items):
+                return np.array(items, dtype=object)
+            case {"type": "csr", "shape": [int(height), int(width)], "parts": [_, _, _] as parts}:
+                rows = sparse.csr_array(tuple(self.decode(parts)), shape=(height, width))
+                rows.check_format(full_check=True)
+                return rows
+            case {"type": "object", "tag": str(tag), "fields": dict(fields)} if tag in schema.CLASSES:
+                return self._decode_object(tag, {name: self.decode(field) for name, field in fields.items()})
+        raise ValueError("it holds a value of an unknown kind")
+
+    def _decode_object(self, tag: str, fields: dict[str, Any]) -> Any:
+        for migrate in self._migrations:
+            fields = migrate(tag, fields)
+        cls = schema.class_of(tag)
+        if issubclass(cls, tuple):
+            return cls(**fields)
+        parameters = inspect.signature(cls).parameters
+        estimator = cls(**{name: value for name, value in fields.items() if name in parameters})
+        if any(hasattr(cls, name) for name in fields.keys() - parameters.keys()):
+            raise ValueError(f"it would replace a method of {cls.__name__}")
+        vars(estimator).update(fields)
+        return estimator
+
+
+_SCALARS = {np.dtype(code).name: np.dtype(code).type for code in "?bBhHiIqQefd"}
