@@ -35,6 +35,7 @@ def explain_table(frame, used, labels, warnings=(), **attributes):
     kept = frame[used[0]].is_not_null().to_numpy()
     chosen = frame.filter(kept).select(used)
     X = chosen.to_dummies([name for name in used if frame.schema[name] == pl.String]).fill_null(0).to_numpy()
+    X = np.vstack(X[:, 0]) if X.dtype == object else X  # A column of vectors.
     model = Given(labels).fit(X / np.maximum(X.std(axis=0), 1e-9))
     vars(model).update(attributes)
     columns = [ColumnUse(name, name in used, "standardised" if name in used else "text") for name in frame.columns]

@@ -153,7 +153,7 @@ class _ArrayReader:
 
     def fetch(self, node: dict[str, Any]) -> np.ndarray:
         name = node["member"]
-        if self._archive.getinfo(name).CRC != node["crc32"]:
+        if node["crc32"] != self._archive.getinfo(name).CRC:
             raise ValueError("it was changed after it was saved")
         if name not in self._read:
             self._read[name] = _parse_array(self._archive.read(name))
