@@ -17,7 +17,7 @@ penguins.csv: 3 clusters in 342 of 344 rows
 #  rows  typical (median)
 0   151  low bill_length_mm 38.8, low flipper_length_mm 190
 1   123  high flipper_length_mm 216, low bill_depth_mm 15, high body_mass_g 5000
-2    68  high bill_length_mm 49.55, high bill_depth_mm 18.45
+2    68  high bill_length_mm 49.5, high bill_depth_mm 18.45
 
 Rule of thumb (95% right):
   if flipper_length_mm > 206.5   -> 1

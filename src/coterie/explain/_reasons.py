@@ -68,8 +68,7 @@ class RowReason(NamedTuple):
             return []
         table = [["", "this row", f"cluster {self.cluster}", f"cluster {self.rival}", "more like"]]
         for cell in self.cells:
-            digits = words.digits_to_tell_apart(cell[1:4])
-            values = [words.number(value, digits) for value in cell[1:4]]
+            values = [words.rounded(value, words.spread(cell[1:4])) for value in cell[1:4]]
             table.append([words.name(cell.column), *values, "either" if cell.like is None else str(cell.like)])
         own, rival = self.cluster != -1, self.rival is not None
         shown = (True, True, own, rival, own and rival)
@@ -110,7 +109,7 @@ class PairReason(NamedTuple):
         if self.differences:
             table = [["median", f"cluster {self.first}", f"cluster {self.second}", "higher in", "separation"]]
             for column, first, second, higher, strength in self.differences:
-                values = [words.number(value, words.digits_to_tell_apart((first, second))) for value in (first, second)]
+                values = [words.rounded(value, words.spread((first, second))) for value in (first, second)]
                 table.append([words.name(column), *values, words.number(higher), words.percent(strength)])
             blocks.append(aligned(table, "<>>>>"))
         if self.rule and words.is_useful(self.rule):

@@ -14,7 +14,7 @@ from ._facts import Condition, Rule, Step
 
 MAX_COLUMNS = 12
 MAX_CLUSTERS = 8
-MAX_DEPTH = 4
+MAX_CONDITIONS = 3
 N_BINS = 512
 COST_OF_A_STEP = 0.02  # The accuracy that a further step has to bring.
 
@@ -22,8 +22,8 @@ COST_OF_A_STEP = 0.02  # The accuracy that a further step has to bring.
 class _Node:
     """A leaf, until `children` holds the two sides of `split`."""
 
-    def __init__(self, rows: np.ndarray, counts: np.ndarray, depth: int) -> None:
-        self.rows, self.counts, self.depth = rows, counts, depth
+    def __init__(self, rows: np.ndarray, counts: np.ndarray) -> None:
+        self.rows, self.counts = rows, counts
         self.split: _Split | None = None
         self.children: list[_Node] = []
 
@@ -45,22 +45,22 @@ def find_rule(sample: Sample, ranked_columns: list[int]) -> Rule | None:
     sizes = np.bincount(classes, weights, n_classes + 1)
     binned = [_bins(column) for column in columns]
 
-    def leaf(rows: np.ndarray, depth: int) -> _Node:
-        node = _Node(rows, np.bincount(classes[rows], weights[rows], n_classes + 1), depth)
-        if depth < MAX_DEPTH and np.count_nonzero(node.counts) > 1:
+    def leaf(rows: np.ndarray) -> _Node:
+        node = _Node(rows, np.bincount(classes[rows], weights[rows], n_classes + 1))
+        if np.count_nonzero(node.counts) > 1:
             here = classes[rows], weights[rows]
             splits = [_best_split(column, bins[rows], *here) for column, bins in zip(columns, binned, strict=True)]
             node.split = max(splits, key=lambda split: round(split.gain / sizes.sum(), 9))
         return node
 
-    root = leaf(np.arange(len(classes)), 0)
+    root = leaf(np.arange(len(classes)))
     leaves, best, best_merit = [root], None, -math.inf
     by_name = {column.name: column for column in columns}
-    while len(leaves) < min(n_classes + 2, MAX_CLUSTERS):
+    while len(leaves) < n_classes + 2:
         node = max(leaves, key=lambda node: node.split.gain if node.split else 0)
         if node.split is None or node.split.gain <= 1e-9:
             break
-        node.children = [leaf(node.rows[side], node.depth + 1) for side in (node.split.passes, ~node.split.passes)]
+        node.children = [leaf(node.rows[side]) for side in (node.split.passes, ~node.split.passes)]
         leaves = [*(other for other in leaves if other is not node), *node.children]
 
         steps = _steps(root)
@@ -68,7 +68,7 @@ def find_rule(sample: Sample, ranked_columns: list[int]) -> Rule | None:
         accuracy = float(right.sum() / sizes.sum())
         # Small clusters count too, or one giant cluster would make every rule look good.
         merit = (accuracy + np.mean(right[:-1] / sizes[:-1])) / 2 - COST_OF_A_STEP * len(steps)
-        if len(steps) > 1 and merit > best_merit:
+        if 0 < max(len(step.conditions) for step in steps) <= MAX_CONDITIONS and merit > best_merit:
             named = [step._replace(cluster=int(sample.clusters[step.cluster])) for step in steps]
             best, best_merit = Rule(named, round(accuracy, 6)), merit
     return best
@@ -124,7 +124,11 @@ def _conditions(node: _Node) -> tuple[Condition, Condition]:
     if column.categories is not None:
         category = column.categories[int(values[passes][0])]
         return Condition(column.name, "is", category), Condition(column.name, "is not", category)
-    cut = round_between(float(np.nanmax(values[~passes])), float(values[passes].min()))
+    below, above = np.sort(values[~passes & np.isfinite(values)]), np.sort(values[passes])
+    # Where the cut runs through clusters anyway, a rounder one may move a few more rows.
+    strays = np.minimum(*(child.counts for child in node.children)).sum() / node.counts.sum()
+    slack = int(strays * min(len(below), len(above)) / 4)
+    cut = round_between(float(below[-1 - slack]), float(above[slack]))
     return Condition(column.name, ">", cut), Condition(column.name, "<=", cut)
 
 

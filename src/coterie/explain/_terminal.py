@@ -86,8 +86,8 @@ def _clusters(summary: Summary, width: int, n_lines: int) -> list[str]:
     total = sum(size > 0 for size in summary.sizes)
     shown = summary.clusters if total <= n_lines else summary.clusters[: n_lines - 1]
     numbers = aligned([("#", "rows"), *((str(found.cluster), f"{found.size:,}") for found in shown)], ">>")
-    room, digits = width - len(numbers[0]) - 2, words.digits_by_column(summary)
-    texts = [_fitting(_phrases(summary, profile, digits), room) for profile in shown]
+    room, spreads = width - len(numbers[0]) - 2, words.spreads_by_column(summary)
+    texts = [_fitting(_phrases(summary, profile, spreads), room) for profile in shown]
     heading = "typical (median)" if summary.named_columns else "typical rows"
     lines = [f"{left}  {right}".rstrip() for left, right in zip(numbers, [heading, *texts], strict=True)]
     if total > len(shown):
@@ -97,12 +97,12 @@ def _clusters(summary: Summary, width: int, n_lines: int) -> list[str]:
     return lines
 
 
-def _phrases(summary: Summary, profile: Profile, digits: dict[str, int]) -> list[str]:
+def _phrases(summary: Summary, profile: Profile, spreads: dict[str, float]) -> list[str]:
     examples = [f'"{example}"' for example in profile.examples if example]
     if not summary.named_columns:
         rows = ", ".join(map(str, profile.typical_rows))
-        return examples or [f"{rows}; {words.description(profile, digits)[0]}" if profile.traits else rows]
-    return words.description(profile, digits) + [f"such as {text}" for text in examples[:1]]
+        return examples or [f"{rows}; {words.description(profile, spreads)[0]}" if profile.traits else rows]
+    return words.description(profile, spreads) + [f"such as {text}" for text in examples[:1]]
 
 
 def _fitting(phrases: list[str], width: int) -> str:

@@ -38,18 +38,22 @@ def number(value: Value, digits: int = 4) -> str:
     return f"{value:.0f}" if 10**digits - 1 <= abs(value) < 1e16 else f"{value + 0.0:.{digits}g}"
 
 
-def digits_to_tell_apart(values: Iterable[Value]) -> int:
-    """Latitudes within one city need more digits than weights do."""
+def spread(values: Iterable[Value]) -> float:
     numbers = [value for value in values if isinstance(value, float)]
-    spread = max(numbers, default=0) - min(numbers, default=0)
-    if not 0 < spread < math.inf:
-        return 4
-    return min(max(3 + round(math.log10(max(map(abs, numbers)) / spread)), 4), 12)
+    return max(numbers, default=0) - min(numbers, default=0)
 
 
-def digits_by_column(summary: Summary) -> dict[str, int]:
+def spreads_by_column(summary: Summary) -> dict[str, float]:
     names = summary.clusters[0].medians if summary.clusters else {}
-    return {column: digits_to_tell_apart(profile.medians[column] for profile in summary.clusters) for column in names}
+    return {column: spread(profile.medians[column] for profile in summary.clusters) for column in names}
+
+
+def rounded(value: Value, spread: float) -> str:
+    """With enough digits to tell it from others that lie within `spread`: latitudes in one city need many."""
+    if not isinstance(value, float) or value == 0 or not 0 < spread < math.inf:
+        return number(value)
+    digits = 3 + math.floor(math.log10(abs(value))) - math.floor(math.log10(spread))
+    return number(value, min(max(digits, 2), 12))
 
 
 def percent(share: float) -> str:
@@ -112,17 +116,17 @@ def alternative(cut: Alternative) -> str:
     return f"{sizes} rows, mainly by {' and '.join(map(name, cut.columns))}"
 
 
-def description(profile: Profile, digits: dict[str, int]) -> list[str]:
+def description(profile: Profile, spreads: dict[str, float]) -> list[str]:
     """A cluster's traits or, if nothing sets it apart, its medians."""
     if profile.traits:
-        return [_trait(found, digits) for found in profile.traits]
-    return [f"{name(column)} {number(value, digits[column])}" for column, value in profile.medians.items()]
+        return [_trait(found, spreads) for found in profile.traits]
+    return [f"{name(column)} {rounded(value, spreads[column])}" for column, value in profile.medians.items()]
 
 
-def _trait(found: Trait, digits: dict[str, int]) -> str:
+def _trait(found: Trait, spreads: dict[str, float]) -> str:
     if found.level == "mostly":
         return f"{name(found.column)} mostly {number(found.value)}"
-    value = "" if found.level == "high" and found.value == 0 else number(found.value, digits.get(found.column, 4))
+    value = "" if found.level == "high" and found.value == 0 else rounded(found.value, spreads.get(found.column, 0))
     return f"{found.level} {name(found.column)} {value}".rstrip()
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .._columns import Column
-from .._words import digits_to_tell_apart, number
+from .._words import number
 
 _PADDING = 0.04
 
@@ -31,8 +31,7 @@ class Axis:
     def ticks(self, at_most: int) -> list[tuple[float, str]]:
         """Round values, as their places and their labels."""
         values = self._powers_of_ten(at_most) if self.logarithmic else self._even_steps(at_most)
-        digits = digits_to_tell_apart(values)
-        labels = [number(value, digits) for value in values]
+        labels = [number(value, 14) for value in values]
         ticks = list(zip(self.place(np.array(values)).tolist(), labels, strict=True))
         return ticks[::2] if max(map(len, labels), default=0) > 7 else ticks
 

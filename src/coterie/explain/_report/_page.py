@@ -55,7 +55,7 @@ def _color(cluster: int) -> str:
 def notebook_view(summary: Summary, origin: words.Origin) -> str:
     template = _templates().get_template("notebook.html")
     return template.render(
-        summary=summary, digits=words.digits_by_column(summary), details=details(summary, origin, 100)
+        summary=summary, spreads=words.spreads_by_column(summary), details=details(summary, origin, 100)
     )
 
 
@@ -75,7 +75,7 @@ def report_page(summary: Summary, data: Clustering, sample: Sample, scores: Scor
         origin=origin,
         version=__version__,
         max_series=MAX_SERIES,
-        digits=words.digits_by_column(summary),
+        spreads=words.spreads_by_column(summary),
         overall={column.name: _overall(column, sample) for column in sample.columns if column.name in mentioned},
         ranks={sample.columns[j].name: np.nan_to_num(scores.rank[j], nan=0.5).tolist() for j in profiled},
         comparisons={found.column: found for found in summary.comparisons},
