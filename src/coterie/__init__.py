@@ -8,10 +8,12 @@ __version__ = "0.1.0"
 # Names load on first use, so that `coterie --help` does not wait for scikit-learn.
 _HOMES: dict[str, str] = {
     "ModelFileError": "._saving",
+    "TableCluster": ".tables",
+    "TablePreparer": ".tables",
     "load": "._saving",
     "save": "._saving",
 }
-_SUBMODULES: tuple[str, ...] = ("explain",)
+_SUBMODULES: tuple[str, ...] = ("explain", "tables")
 
 
 def __getattr__(name: str) -> Any:

@@ -19,6 +19,11 @@ CLASSES = {
     "summary.rule": "coterie.explain:Rule",
     "summary.step": "coterie.explain:Step",
     "summary.trait": "coterie.explain:Trait",
+    "table": "coterie.tables:TableCluster",
+    "table.field": "coterie.tables._parsing:Field",
+    "table.preparer": "coterie.tables:TablePreparer",
+    "table.spelling": "coterie.tables._numbers:Spelling",
+    "table.step": "coterie.tables._plan:Step",
 }
 
 # MIGRATIONS[0] takes the tag and the fields of an object in a version 1 file, and returns its fields in version 2.

@@ -1,0 +1,152 @@
+"""Reading CSV and its relatives, with every cell kept as the text that was typed."""
+
+import codecs
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from coterie.tables._layout import N_TOP_ROWS, Layout, Rows, blank_rows, find_layout, is_number
+from coterie.tables._limits import check_shape
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
+_SEPARATORS = "\t;|,"  # a tie goes to the first, as commas also stand in numbers and in sentences
+_TOP_BYTES = 2**22
+
+
+class Text(NamedTuple):
+    """A delimited file, read."""
+
+    body: pl.DataFrame
+    layout: Layout
+    separator: str
+    plain_utf8: bool
+    """Whether the file was UTF-8 with no byte-order mark."""
+
+
+def read_delimited(raw: bytes, separator: str | None, header_row: int | None, encoding: str | None) -> Text:
+    data, encoding = _as_utf8(raw, encoding)
+    if b"\n" not in data[:_TOP_BYTES]:
+        data = data.replace(b"\r", b"\n")
+    top = data if len(data) <= _TOP_BYTES else data[: data.rfind(b"\n", 0, _TOP_BYTES) + 1]
+    if len(data) > _TOP_BYTES and not top:
+        raise ValueError(f"The first line is longer than the limit of {_TOP_BYTES // 2**20} MiB.")
+    lines = [line.decode() for line in islice(io.BytesIO(top), 10 * N_TOP_ROWS)]
+    if separator is not None and (len(separator) != 1 or not separator.isascii() or separator in '"\r\n'):
+        raise ValueError(f"The separator must be one ASCII character, not {separator!r}.")
+    separator = separator or _find_separator(lines)
+
+    rows, line_counts = _top_rows(lines, separator)
+    check_shape(1, max(map(len, rows), default=0))
+    layout = find_layout(rows, header_row)
+    layout = layout._replace(header=_with_row_names(layout.header, rows[layout.first_row :]))
+    if encoding not in ("utf_8", "utf-8"):
+        layout.notes.append(f"The file is read as {encoding}. If its text looks wrong, give --encoding.")
+    width = len(layout.header) or len(rows[layout.first_row])
+    n_lines_above = line_counts[layout.first_row]
+    check_shape(data.count(b"\n") if len(data) * width > 10**9 else 1, width)
+
+    body = _read_body(data, separator, n_lines_above, width, padded=f'{separator} "'.encode() in top)
+    # A blank line is no row. Bare separators are one, which a spreadsheet shows and pandas writes.
+    blank = blank_rows(body)
+    if blank.any() and width > 1 and b"\n" + separator.encode() * (width - 1) not in data:
+        body = body.filter(~blank)
+    return Text(body, layout, separator, encoding in ("utf_8", "utf-8") and not raw.startswith(codecs.BOM_UTF8))
+
+
+def _as_utf8(raw: bytes, encoding: str | None) -> tuple[bytes, str]:
+    """Return the text as UTF-8 with no byte-order mark, and the name of the encoding that it was in."""
+    if encoding is None:
+        from charset_normalizer import from_bytes
+
+        # Cells are not prose, so its guesses at a language are off, and of the encodings that fit UTF-8 goes first.
+        fitting = from_bytes(
+            raw, cp_isolation=_ENCODINGS, threshold=9, language_threshold=1, preemptive_behaviour=False
+        )
+        match = min(fitting, key=lambda match: match.encoding != "utf_8", default=None)
+        if match is None:
+            raise ValueError("This is not text in UTF-8, UTF-16, Windows-1252 or GBK. If it is text, give --encoding.")
+        text, encoding = str(match), match.encoding
+    else:
+        try:
+            text, encoding = raw.decode(encoding), codecs.lookup(encoding).name
+        except (LookupError, UnicodeError) as error:
+            raise ValueError(f"--encoding {encoding} does not fit: {error}.") from None
+    return text.removeprefix("\ufeff").encode(), encoding
+
+
+def _records(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
+    csv.field_size_limit(2**31 - 1)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _top_rows(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
+    """The first records, and the number of lines before each and after the last."""
+    reader = _records((line.replace("\r", "") for line in lines), separator)
+    rows, line_counts = [], [0]
+    for row in islice(reader, N_TOP_ROWS):
+        rows.append(row)
+        line_counts.append(reader.line_num)
+    return rows, line_counts
+
+
+def _find_separator(lines: list[str]) -> str:
+    """The separator that cuts the most lines into the same number of cells."""
+
+    def agreement(separator: str) -> int:
+        rows = _top_rows(lines, separator)[0] if any(separator in line for line in lines[:N_TOP_ROWS]) else []
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        return max(widths.values(), default=0)
+
+    filled = [line.strip() for line in lines[:N_TOP_ROWS] if line.strip()]
+    if len(filled) > 1 and "," not in filled[0] and all(re.fullmatch(r"-?\d+(,\d+)?|NA", x) for x in filled[1:]):
+        return ";"  # one column, with decimal commas
+    scores = {separator: agreement(separator) for separator in _SEPARATORS}
+    best = max(scores, key=scores.__getitem__)
+    if 4 * scores[best] > len(filled):
+        return best
+    spaced = agreement(" ") >= 0.9 * len(filled) > 0 and any(map(is_number, filled[-1].split()))
+    return " " if spaced else ","
+
+
+def _with_row_names(header: list[str], below: Rows) -> list[str]:
+    """R writes no header cell above its row names."""
+    rows = [row for row in below if row]
+    one_more = len(header) > 1 and rows and all(len(row) == len(header) + 1 and row[-1] for row in rows)
+    return ["", *header] if one_more and len({row[0] for row in rows}) == len(rows) else header
+
+
+def _read_body(data: bytes, separator: str, n_lines_above: int, width: int, padded: bool) -> pl.DataFrame:
+    schema = {str(i): pl.String for i in range(width)}
+    if separator != " " and not padded:
+        # Polars is far the faster, but refuses what spreadsheets accept: 5" disk, or spare separators.
+        with suppress(pl.exceptions.PolarsError, OSError):
+            return pl.read_csv(data, has_header=False, schema=schema, separator=separator, skip_lines=n_lines_above)
+    rows = _checked_rows(data, separator, n_lines_above, width)
+    parts = [pl.DataFrame(schema=schema)]
+    while batch := list(islice(rows, 50_000)):
+        parts.append(pl.DataFrame(batch, schema, orient="row"))
+    return pl.concat(parts).select(pl.all().replace("", None))
+
+
+def _checked_rows(data: bytes, separator: str, n_lines_above: int, width: int) -> Iterator[list[str]]:
+    lines = (line.decode() for line in islice(io.BytesIO(data), n_lines_above, None))
+    reader = _records(lines, separator, strict=True)
+    line = n_lines_above + 1
+    try:
+        for row in reader:
+            if len(row) > width and any(cell.strip() for cell in row[width:]):
+                raise ValueError(
+                    f"Line {line:,} has {len(row)} cells where the table has {width}. A cell that holds "
+                    f"{separator!r} needs quotes; --separator and --header overrule how the file is cut."
+                )
+            yield row[:width] + [""] * (width - len(row))
+            line = n_lines_above + reader.line_num + 1
+    except csv.Error:
+        raise ValueError(f"Line {line:,} has a quote that is not closed properly, or a stray line break.") from None

@@ -1,0 +1,89 @@
+"""Turning what Python users hold into a Polars frame."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from coterie.tables._names import distinct_names, free_name
+
+MAX_ARRAY_COLUMNS = 32  # a wider array is taken for vectors, such as embeddings, and not for separate measures
+
+
+def as_frame(X: Any) -> pl.DataFrame:
+    """A Polars frame of a Polars or pandas frame, a dict of columns or a 2-D array."""
+    if isinstance(X, pl.DataFrame):
+        return X.rename({"": free_name(f"column_{X.columns.index('') + 1}", X.columns)}) if "" in X.columns else X
+    if isinstance(X, pl.LazyFrame):
+        return as_frame(X.collect())
+    if sparse.issparse(X):
+        raise TypeError("A sparse matrix is not a table. Give it to AutoCluster as it is.")
+    if isinstance(X, dict):
+        return pl.DataFrame(X, strict=False)
+    if hasattr(X, "iloc") and X.ndim == 2:  # pandas; Polars' own conversion needs pyarrow and refuses mixed columns
+        names = distinct_names(map(str, X.columns))
+        return pl.DataFrame([_from_pandas(name, cells) for name, (_, cells) in zip(names, X.items(), strict=True)])
+    if hasattr(X, "columns"):  # such as an Arrow table
+        return pl.DataFrame(X)
+    return _from_array(np.asarray(X))
+
+
+def has_names(X: Any) -> bool:
+    if isinstance(X, np.ndarray):
+        return bool(X.dtype.names)
+    return isinstance(X, dict | pl.LazyFrame) or hasattr(X, "columns")
+
+
+def as_vectors(cells: pl.Series) -> pl.Series | None:
+    """The column as arrays of floats, if its cells are lists of numbers that all have one length."""
+    dtype = cells.dtype
+    if not isinstance(dtype, pl.List | pl.Array) or not dtype.inner.is_numeric():
+        return None
+    if isinstance(dtype, pl.Array):
+        widths = [dtype.size]
+    else:
+        cells = cells.to_frame("v").select(pl.when(pl.col("v").list.len() > 0).then("v").alias(cells.name)).to_series()
+        widths = cells.list.len().drop_nulls().unique().to_list()
+    if len(widths) != 1 or not widths[0]:
+        return None
+    return cells.cast(pl.Array(pl.Float64 if dtype.inner == pl.Float64 else pl.Float32, widths[0]))
+
+
+def _from_array(array: np.ndarray) -> pl.DataFrame:
+    if array.dtype.names and array.ndim == 1:
+        return pl.DataFrame([_from_numpy(name, array[name]) for name in array.dtype.names])
+    if array.ndim != 2:
+        raise ValueError(f"Expected rows and columns, got an array of shape {array.shape}. Reshape your data.")
+    if not array.shape[1]:
+        raise ValueError(f"Found an array with 0 feature(s) (shape={array.shape}) while a minimum of 1 is required.")
+    if array.shape[1] > MAX_ARRAY_COLUMNS and array.dtype.kind in "fiub":
+        return _from_numpy("vector", array).to_frame()
+    return pl.DataFrame([_from_numpy(f"column_{i}", values) for i, values in enumerate(array.T, 1)])
+
+
+def _from_pandas(name: str, cells: Any) -> pl.Series:
+    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind != "O":
+        return _from_numpy(name, cells.to_numpy())
+    if cells.dtype.kind in "fiu":
+        return pl.Series(name, cells.to_numpy(np.float64, na_value=np.nan))
+    if hasattr(cells.dtype, "tz"):
+        return _from_numpy(name, cells.dt.tz_convert(None).to_numpy())
+    return _from_numpy(name, np.where(cells.isna(), None, cells.to_numpy(object)))
+
+
+def _from_numpy(name: str, values: np.ndarray) -> pl.Series:
+    kind = values.dtype.kind
+    if kind == "c":
+        raise ValueError("Complex data not supported.")
+    if kind in "mM":
+        return pl.Series(name, values.astype(f"{kind}8[us]"))
+    if kind in "fiub":
+        dtype = values.dtype.newbyteorder("=")
+        if kind == "f" or values.ndim > 1:
+            dtype = np.dtype(np.float64 if dtype.itemsize > 4 else np.float32)
+        return pl.Series(name, np.ascontiguousarray(values, dtype))
+    cells = values.tolist()
+    if any(isinstance(cell, list | tuple | np.ndarray) for cell in cells[:100]):
+        return pl.Series(name, [None if cell is None else np.asarray(cell).tolist() for cell in cells], strict=False)
+    return pl.Series(name, [None if cell is None else str(cell) for cell in cells], pl.String)

@@ -1,0 +1,183 @@
+"""Numbers as people type them: 1,234.5, 1.234,5, 1 234, $12, (40), 39.1 mm."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import polars as pl
+
+# Spellings of "no value", in lower case. "none" is a fair answer in a column of words, so it counts among numbers only.
+MISSING_TEXT = (
+    "",
+    "na",
+    "n/a",
+    "n.a.",
+    "#n/a",
+    "<na>",
+    "nan",
+    "nat",
+    "null",
+    "\\n",
+    "?",
+    "-",
+    "--",
+    "\u2013",
+    "\u2014",
+    ".",
+)
+MISSING_NUMBER = (*MISSING_TEXT, "none", "missing", "..", "...")
+
+SAMPLE_SIZE = 2000
+LARGEST = 1e300
+
+_CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|RMB)"
+_PARTS = (
+    rf"^(?P<sign>[-+]?)(?P<currency>{_CURRENCY}?) ?(?P<late_sign>-?)"
+    r"(?P<digits>[0-9.,](?:[0-9.,' ]*[0-9.])?(?:[eE][-+]?[0-9]+)?) ?(?P<unit>(?:[\pL\p{Sc}%°][\pL/.]{0,7}[23]?)?)$"
+)
+_TAIL = r"(?:[eE][-+]?[0-9]+)?$"
+_INDIAN = r"[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
+# What is a number if the decimal mark is a point, and if it is a comma.
+_FITS = {
+    ".": rf"^(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[,' ][0-9]{{3}})+|{_INDIAN})(?:\.[0-9]*)?{_TAIL}",
+    ",": rf"^(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[.' ][0-9]{{3}})+)(?:,[0-9]*)?{_TAIL}",
+}
+
+
+class Spelling(NamedTuple):
+    """How one column writes its numbers."""
+
+    decimal: str = "."
+    """The mark that settles cells such as 1,234. Any other cell speaks for itself."""
+    unit: str = ""
+    """A currency or unit that may stand beside the number."""
+
+
+class Evidence(NamedTuple):
+    """What a sample of text cells says about a column of numbers."""
+
+    share: float
+    """The share of the filled cells that are numbers."""
+    n_words: int
+    """The number of different cells that are not."""
+    unit: str = ""
+    decimal: str | None = None
+    """The decimal mark, if some cell proves it."""
+    doubt: str | None = None
+    """A cell that the two marks read differently, with no usual reading to fall back on."""
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.share >= 0.8 or (self.share >= 0.5 and self.n_words <= 3)
+
+
+def is_missing(cells: pl.Expr, spellings: Iterable[str] = MISSING_NUMBER) -> pl.Expr:
+    return cells.str.strip_chars().str.to_lowercase().is_in(list(spellings)).fill_null(True)
+
+
+def sample(cells: pl.Series) -> pl.Series:
+    """Some filled cells from all along the column."""
+    filled = cells.drop_nulls()
+    return filled.gather_every(len(filled) // SAMPLE_SIZE + 1)
+
+
+def examine(cells: pl.Series) -> Evidence:
+    """Judge from a sample whether text cells are numbers, and how they are spelled."""
+    cells = sample(cells)
+    # Most columns are plain numbers, and the first few cells show that the point is a decimal point.
+    if len(cells) and not cells.cast(pl.Float64, strict=False).has_nulls():
+        decimals = {len(cell.partition(".")[2]) for cell in cells.head(50)}
+        if decimals - {0, 3}:
+            return Evidence(1.0, 0, decimal=".")
+
+    parts = _split(cells).filter(~is_missing(pl.col("cell")))
+    if parts.is_empty():
+        return Evidence(0.0, 0)
+    unit = _usual_unit(parts["unit"])
+    is_number = pl.col("unit").is_in(["", unit]) & pl.coalesce(".", ",").is_not_null()
+    numbers, words = parts.filter(is_number), parts.remove(is_number)["cell"]
+    points, commas = numbers[","].null_count(), numbers["."].null_count()
+    decimal = None if points == commas == 0 else "." if points >= commas else ","
+
+    doubt = None
+    if decimal is None:
+        doubtful = numbers.filter(pl.col(".") != pl.col(","))
+        # 3.750 is an everyday decimal unless it stands beside the likes of 950, and then 3,750 is surely thousands.
+        hundreds = numbers["digits"].str.contains(r"^[0-9]{3}$").any()
+        if len(doubtful) and hundreds != ("," in doubtful["digits"][0]):
+            doubt = doubtful["cell"][0]
+    return Evidence(len(numbers) / len(parts), words.n_unique(), unit, decimal, doubt)
+
+
+def common_decimal(columns: Iterable[Evidence]) -> str | None:
+    """The decimal mark of a table, if its columns prove one and agree."""
+    marks = {column.decimal for column in columns if column.is_numeric} - {None}
+    return marks.pop() if len(marks) == 1 else None
+
+
+def read_numbers(cells: pl.DataFrame, spellings: dict[str, Spelling]) -> tuple[list[pl.Series], dict[str, pl.Series]]:
+    """Return the named columns as floats, null where there is no finite number; and the rows of stray words in each."""
+    quick = cells.select(_read_plain(name, spelling, cells.schema[name]) for name, spelling in spellings.items())
+    columns, strays = [], {}
+    for numbers in quick:
+        typed, spelling = cells[numbers.name], spellings[numbers.name]
+        if numbers.null_count() > typed.null_count():
+            rows = (numbers.is_null() & typed.is_not_null()).arg_true()
+            parts = _split(typed.gather(rows).cast(pl.String)).select(
+                value=_finite(pl.coalesce(spelling.decimal, ".", ",")),
+                known_unit=pl.col("unit").is_in(["", spelling.unit]),
+                missing=is_missing(pl.col("cell")),
+            )
+            values = parts.select(pl.when("known_unit").then("value")).to_series()
+            numbers = numbers.scatter(rows, values)
+            if len(stray := rows.filter(values.is_null() & ~parts["missing"])):
+                strays[numbers.name] = stray
+        columns.append(numbers.alias(typed.name))
+    return columns, strays
+
+
+def column(name: str) -> pl.Expr:
+    """Like ``pl.col``, which would take a name such as ``*`` or ``^a$`` for a pattern."""
+    return pl.col(f"^{pl.escape_regex(name)}$" if name == "*" or name.startswith("^") else name)
+
+
+def _read_plain(name: str, spelling: Spelling, dtype: pl.DataType) -> pl.Expr:
+    cells = column(name)
+    if dtype == pl.String and spelling.decimal == ",":
+        cells = pl.when(~cells.str.contains(".", literal=True)).then(cells.str.replace(",", ".", literal=True))
+    return _finite(cells.cast(pl.Float64, strict=False))
+
+
+def _finite(numbers: pl.Expr) -> pl.Expr:
+    return pl.when(numbers.abs() <= LARGEST).then(numbers)
+
+
+def _split(cells: pl.Series) -> pl.DataFrame:
+    """Each cell with its digits, its unit, and its value under either decimal mark (null if it has none)."""
+    tidy = (
+        pl.col("cell")
+        .str.normalize("NFKC")
+        .str.strip_chars()
+        .str.replace_many(["\u2212", "\u2019"], ["-", "'"])
+        .str.replace(r"^\((.*)\)$", "-$1")  # an accountant's minus
+    )
+    parts = cells.to_frame("cell").with_columns(tidy.str.extract_groups(_PARTS).struct.unnest())
+    digits = pl.col("digits")
+    sign = pl.when((pl.col("sign") == "-") | (pl.col("late_sign") == "-")).then(-1.0).otherwise(1.0)
+    plain = {
+        ".": digits.str.replace_many([",", "'", " "], [""]),
+        ",": digits.str.replace_many([".", "'", " ", ","], ["", "", "", "."]),
+    }
+    values = {
+        mark: pl.when(digits.str.contains(_FITS[mark])).then(plain[mark].cast(pl.Float64, strict=False) * sign)
+        for mark in _FITS
+    }
+    return parts.select("cell", "digits", unit=(pl.col("currency") + pl.col("unit")).fill_null(""), **values)
+
+
+def _usual_unit(units: pl.Series) -> str:
+    """The unit that most cells carry. A currency need not be on most: unlike the k of 5k, it changes no value."""
+    named = units.filter(units != "")
+    if named.is_empty():
+        return ""
+    unit = named.mode().sort().head(1)
+    return unit[0] if (named == unit[0]).sum() > len(units) / 2 or unit.str.contains(f"^{_CURRENCY}$")[0] else ""

@@ -1,0 +1,136 @@
+"""From cells as they were typed to numbers, words, dates and vectors."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import polars as pl
+
+from coterie.tables._frames import as_vectors
+from coterie.tables._names import listed, quoted
+from coterie.tables._numbers import (
+    MISSING_TEXT,
+    Spelling,
+    common_decimal,
+    examine,
+    is_missing,
+    read_numbers,
+    sample,
+)
+
+_MONTH = r"(?:jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
+_DATE = (
+    r"(?i)^\s*(?:\d{4}[-/.年]\d\d?[-/.月]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)\b|\d{4}-\d\d$|\d\d?:\d\d"
+    rf"|\d\d?[-. ]+{_MONTH}[-, ]+\d\d|{_MONTH}[- ]\d\d?)"
+)
+
+
+class Field(NamedTuple):
+    """What one column holds."""
+
+    name: str
+    kind: str
+    """"number", "code" (digits with leading zeros), "text", "date", "vector" or "other"."""
+    spelling: Spelling = Spelling()
+
+
+def find_fields(
+    frame: pl.DataFrame, decimal: str | None, needed: Collection[str], known: Sequence[Field] = ()
+) -> tuple[list[Field], list[str]]:
+    """Find what each column holds, and return that with any warnings.
+
+    Doubt about the decimal mark is an error in a `needed` column. A `known` field keeps its kind and unit,
+    and its mark unless these rows prove another.
+    """
+    earlier = {field.name: field for field in known}
+    evidence = {cells.name: examine(cells) for cells in frame if cells.dtype == pl.String}
+    decimal = decimal or common_decimal(evidence.values())
+    fields, warnings = [], []
+    for cells in frame:
+        name, found = cells.name, evidence.get(cells.name)
+        if field := earlier.get(name):
+            mark = (found and found.decimal) or decimal or field.spelling.decimal
+            field = field._replace(spelling=field.spelling._replace(decimal=mark))
+        elif found is None:
+            field = Field(name, _kind_of_values(cells))
+        elif not found.is_numeric:
+            field = Field(name, "date" if _share(cells, _DATE) >= 0.8 else "text")
+            if found.share >= 0.3 and field.kind == "text" and name in needed:
+                warnings.append(f"{quoted(name)} is taken for text: only {found.share:.0%} of its cells are numbers.")
+        elif found.doubt and not decimal and name in needed:
+            raise ValueError(
+                f"In column {quoted(name)}, {quoted(found.doubt)} could hold decimals or thousands. "
+                "Give the decimal mark: --decimal . or --decimal , (decimal= in Python)."
+            )
+        else:
+            kind = "code" if not found.decimal and _share(cells, r"^\s*0\d{2,}\s*$") else "number"
+            field = Field(name, kind, Spelling(found.decimal or decimal or ".", found.unit))
+        fields.append(field)
+    return fields, warnings
+
+
+def parse(frame: pl.DataFrame, fields: Sequence[Field], missing: Sequence[str]) -> tuple[pl.DataFrame, dict[str, str]]:
+    """Return the columns with their proper types and null for each missing value; and warnings by column."""
+    frame = pl.DataFrame([_as_text(cells) if cells.dtype in (pl.Categorical, pl.Enum) else cells for cells in frame])
+    spellings = {field.name: field.spelling for field in fields if field.kind == "number"}
+    for name in spellings:
+        if not (frame[name].dtype.is_numeric() or frame[name].dtype in (pl.String, pl.Boolean, pl.Null)):
+            raise ValueError(f"Column {quoted(name)} should hold numbers, not {frame[name].dtype}.")
+    numbers, strays = read_numbers(frame, spellings)
+
+    codes = pl.Series(missing, dtype=pl.String).str.strip_chars().str.to_lowercase()
+    numeric_codes = codes.cast(pl.Float64, strict=False).drop_nulls().to_list()
+    typed = {cells.name: cells.replace(numeric_codes, None) if numeric_codes else cells for cells in numbers}
+    for field in fields:
+        cells = frame[field.name]
+        if field.kind == "vector":
+            vectors = as_vectors(cells)
+            if vectors is None:
+                raise ValueError(f"Column {quoted(field.name)} should hold lists of numbers, all of one length.")
+            typed[field.name] = vectors
+        elif field.kind in ("text", "code") or (field.kind == "date" and cells.dtype == pl.String):
+            typed[field.name] = _tidy(_as_text(cells), [*MISSING_TEXT, *codes])
+        elif field.kind != "number":
+            typed[field.name] = cells
+
+    warnings = {}
+    for name, rows in strays.items():
+        found = frame[name].gather(rows).cast(pl.String)
+        unknown = ~found.str.strip_chars().str.to_lowercase().is_in(codes.to_list())
+        if unknown.any():
+            warnings[name] = _stray_warning(name, rows.filter(unknown), found.filter(unknown))
+    return pl.DataFrame([typed[field.name] for field in fields]), warnings
+
+
+def _kind_of_values(cells: pl.Series) -> str:
+    if cells.dtype.is_numeric():
+        return "number"
+    if cells.dtype.is_temporal():
+        return "date"
+    if cells.dtype in (pl.Boolean, pl.Categorical, pl.Enum, pl.Null):
+        return "text"
+    return "other" if as_vectors(cells) is None else "vector"
+
+
+def _share(cells: pl.Series, pattern: str) -> float:
+    filled = sample(cells).to_frame("cell").remove(is_missing(pl.col("cell")))["cell"]
+    return filled.str.contains(pattern).sum() / max(len(filled), 1)
+
+
+def _as_text(cells: pl.Series) -> pl.Series:
+    if cells.dtype.is_nested() or cells.dtype == pl.Object:
+        raise ValueError(f"Column {quoted(cells.name)} should hold text, not {cells.dtype}.")
+    text = cells.cast(pl.String)
+    return text.str.strip_suffix(".0") if cells.dtype.is_float() else text
+
+
+def _tidy(cells: pl.Series, missing: list[str]) -> pl.Series:
+    text = pl.col("cell").str.strip_chars().str.normalize("NFC")
+    tidy = pl.when(~is_missing(pl.col("cell"), missing)).then(text)
+    return cells.to_frame("cell").select(tidy.alias(cells.name)).to_series()
+
+
+def _stray_warning(name: str, rows: pl.Series, cells: pl.Series) -> str:
+    examples = listed(cells.unique(maintain_order=True).to_list(), 3)
+    if len(rows) == 1:
+        return f"{quoted(name)} has {examples} in row {rows[0] + 1}, which is no number and counts as missing."
+    return f"{quoted(name)} has {len(rows):,} cells that are no numbers and count as missing: {examples}."

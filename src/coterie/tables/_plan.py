@@ -1,0 +1,97 @@
+"""Step three of preparing: applying the decisions. Each row's result depends on that row alone."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from coterie._runtime import map_chunks
+from coterie.tables._names import quoted
+from coterie.tables._summary import category_key
+
+
+class Step(NamedTuple):
+    """How one column, or a latitude and a longitude, becomes `width` coordinates."""
+
+    kind: str
+    """"number", "place", "category" or "vector"."""
+    columns: tuple[str, ...]
+    note: str
+    width: int = 1
+    centre: float = 0.0
+    spread: float = 1.0
+    knee: float = 0.0
+    """If not zero, a number x first becomes asinh(x / knee)."""
+    categories: tuple[str, ...] = ()
+
+
+def feature_names(step: Step) -> list[str]:
+    name = "_".join(step.columns)
+    if step.kind == "number":
+        return [name]
+    parts = {"place": "xyz", "category": step.categories, "vector": range(step.width)}[step.kind]
+    return [f"{name}_{part}" for part in parts]
+
+
+def encode(typed: pl.DataFrame, steps: Sequence[Step]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the coordinates of parsed rows, NaN where a cell is missing; and how many steps each row misses."""
+    if len(steps) == 1 and steps[0].kind == "vector":  # with no copy, as embeddings are large
+        X = _vectors(typed, steps[0])
+        return X, _has_gap(X).astype(np.int32)
+
+    starts = np.cumsum([0] + [step.width for step in steps])
+    X = np.empty((len(typed), starts[-1]))
+    gaps = np.empty(len(typed), np.int32)
+
+    def encode_rows(start: int, stop: int) -> None:
+        rows = typed[start:stop]
+        for step, first in zip(steps, starts, strict=False):
+            X[start:stop, first : first + step.width] = _ENCODERS[step.kind](rows, step)
+        gaps[start:stop] = np.isnan(X[start:stop, starts[:-1]]).sum(axis=1)
+
+    map_chunks(encode_rows, len(typed), None, chunk_size=32768)
+    return X, gaps
+
+
+def _number(typed: pl.DataFrame, step: Step) -> np.ndarray:
+    values = typed[step.columns[0]].to_numpy()
+    if step.knee:
+        values = np.arcsinh(values / step.knee)
+    return ((values - step.centre) / step.spread)[:, None]
+
+
+def _place(typed: pl.DataFrame, step: Step) -> np.ndarray:
+    latitude, longitude = (np.radians(typed[name].to_numpy()) for name in step.columns)
+    height = np.where(np.isnan(longitude), np.nan, np.sin(latitude))
+    ring = np.cos(latitude)
+    return np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), height]) / step.spread
+
+
+def _category(typed: pl.DataFrame, step: Step) -> np.ndarray:
+    """Two different answers are 1 apart. One that was not seen in fitting is equally far from all that were."""
+    cells = typed[step.columns[0]]
+    codes = category_key(cells).cast(pl.Enum(step.categories), strict=False).to_physical().to_numpy()
+    block = (codes[:, None] == np.arange(step.width)) * 0.5**0.5
+    block[cells.is_null().to_numpy()] = np.nan
+    return block
+
+
+def _vectors(typed: pl.DataFrame, step: Step) -> np.ndarray:
+    block = typed[step.columns[0]].to_numpy()
+    if block.shape[1] != step.width:
+        raise ValueError(f"Column {quoted(step.columns[0])} has vectors of length {block.shape[1]}, not {step.width}.")
+    return block
+
+
+def _whole_vectors(typed: pl.DataFrame, step: Step) -> np.ndarray:
+    block = _vectors(typed, step)
+    return np.where(_has_gap(block)[:, None], np.nan, block)
+
+
+def _has_gap(block: np.ndarray) -> np.ndarray:
+    parts = map_chunks(lambda start, stop: ~np.isfinite(block[start:stop]).all(axis=1), len(block), None, 4096)
+    return np.concatenate(parts) if parts else np.zeros(0, bool)
+
+
+_ENCODERS = {"number": _number, "place": _place, "category": _category, "vector": _whole_vectors}
