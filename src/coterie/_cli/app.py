@@ -1,0 +1,112 @@
+"""The three commands. Their work is imported on use, so that --help is quick."""
+
+import shlex
+from types import SimpleNamespace as Arguments
+from typing import Annotated
+
+import typer
+
+import coterie
+from coterie._cli import options as o
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"coterie {coterie.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Find the groups in a table, without being told how many there are. Start with: coterie cluster FILE"""
+
+
+@app.command()
+def cluster(
+    context: typer.Context,
+    file: o.File,
+    output: o.Output = None,
+    report: o.Report = None,
+    save: o.Save = None,
+    why: o.Why = None,
+    as_json: o.Json = False,
+    columns: o.Columns = None,
+    ignore: o.Ignore = None,
+    scale: o.Scaling = o.Scale.auto,
+    missing: o.Missing = None,
+    method: o.MethodName = o.Method.auto,
+    k: o.K = None,
+    min_size: o.MinSize = None,
+    resolution: o.Resolution = None,
+    metric: o.Distance = None,
+    rho: o.Rho = None,
+    m: o.M = None,
+    q: o.Q = None,
+    theta: o.Theta = None,
+    beta: o.Beta = None,
+    revisit: o.Revisit = None,
+    neighbors: o.Neighbors = None,
+    rule: o.ChainRule = None,
+    sheet: o.Sheet = None,
+    header: o.Header = None,
+    separator: o.Separator = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = None,
+) -> None:
+    """Find the clusters in FILE, and say what sets them apart."""
+    given = Arguments(**locals(), command=shlex.join(["coterie", *context.obj]))
+    from coterie._cli.cluster import run
+
+    run(given)
+
+
+@app.command()
+def predict(
+    model: o.ModelFile,
+    file: o.File,
+    output: o.Output = None,
+    as_json: o.Json = False,
+    sheet: o.Sheet = None,
+    header: o.Header = None,
+    separator: o.Separator = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = None,
+) -> None:
+    """Put the rows of FILE into the clusters of a saved MODEL."""
+    given = Arguments(**locals())
+    from coterie._cli.predict import run
+
+    run(given)
+
+
+@app.command()
+def compare(
+    file: o.File,
+    as_json: o.Json = False,
+    truth: o.Truth = None,
+    columns: o.Columns = None,
+    ignore: o.Ignore = None,
+    scale: o.Scaling = o.Scale.auto,
+    missing: o.Missing = None,
+    sheet: o.Sheet = None,
+    header: o.Header = None,
+    separator: o.Separator = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = None,
+) -> None:
+    """Run all five methods on FILE, and show how far they agree."""
+    given = Arguments(**locals())
+    from coterie._cli.compare import run
+
+    run(given)

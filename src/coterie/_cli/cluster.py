@@ -1,0 +1,45 @@
+"""coterie cluster"""
+
+import shutil
+import sys
+from types import SimpleNamespace as Arguments
+
+import coterie
+from coterie._cli.files import check_outputs, input_name, preparation, read_input, write_output
+from coterie._cli.methods import chosen_estimator
+from coterie._cli.terminal import print_json, working
+from coterie.explain._facts import plain
+from coterie.tables import TableCluster
+
+
+def run(given: Arguments) -> None:
+    with working() as display:
+        check_outputs(given, {"-o": given.output, "--report": given.report, "--save": given.save}, [given.file])
+        estimator = chosen_estimator(given)
+        source = read_input(given, display)
+        if given.why and given.why > len(source.table):
+            raise ValueError(f"There is no row {given.why:,}: the table has {len(source.table):,}.")
+
+        display.begin("Clustering")
+        model = TableCluster(estimator, **preparation(given, source)).fit(source.table)
+        display.begin("Explaining")
+        explanation = model.explain().for_command(input_name(given.file), given.command)
+        reason = explanation.row(given.why) if given.why else None
+
+        if given.report:
+            display.begin("Writing the report")
+            explanation.write_report(given.report)
+        if given.save:
+            display.begin("Saving")
+            coterie.save(model, given.save)
+        if given.output:
+            scores = getattr(model, "outlier_scores_", None)
+            write_output(given.output, source, model.labels_, model.skipped_rows_, scores, display)
+
+        display.close()
+        if given.as_json:
+            print_json(explanation.to_dict() | {"notes": source.notes} | ({"why": plain(reason)} if reason else {}))
+            return
+        width, height = shutil.get_terminal_size((100, 24))
+        text = explanation.text(width, max(height - 2, 24)) + (f"\n\n{reason}" if reason else "")
+        print(text, file=sys.stderr if given.output == "-" else sys.stdout)
