@@ -113,7 +113,7 @@ class TableCluster(ClusterMixin, BaseEstimator):
         check_is_fitted(self)
         if X is None:
             if not hasattr(self, "_fitted_rows"):
-                return Explanation(self._summary)  # type: ignore[attr-defined]  # coterie.load sets it
+                return Explanation(self._summary)  # coterie.load sets it
             return explain_model(self.estimator_, table=self._fitted_rows)
         rows = self.preparer_._prepare(X, every_column=True)
         if not rows.kept.any():
@@ -132,7 +132,7 @@ class TableCluster(ClusterMixin, BaseEstimator):
 
     def _adopt(self, estimator: Any, kept: np.ndarray) -> None:
         for name in ("outlier_scores_", "_summary"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         self.estimator_ = estimator
         self.n_clusters_ = estimator.n_clusters_
         self.skipped_rows_ = np.flatnonzero(~kept)

@@ -34,11 +34,11 @@ def read_sheet(raw: bytes, sheet: str | None, header_row: int | None) -> Sheet:
 
     try:
         _check_size(raw)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(raw), load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
         names = [about.name for about in book.sheets_metadata if about.visible == SheetVisibleEnum.Visible]
         if sheet is not None:
             names = [_find_sheet(sheet, book.sheet_names)]
-        sheets = [found for found in map(book.get_sheet_by_name, names) if found.height]
+        sheets = [found for name in names if (found := book.get_sheet_by_name(name, load_merged_cells=False)).height]
         if not sheets:
             raise ValueError("The workbook is empty." if sheet is None else f"Sheet {quoted(sheet)} is empty.")
         largest = max(found.height * found.width for found in sheets)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from coterie.tables._names import distinct_names, free_name
+from coterie.tables._names import distinct_names
 
 MAX_ARRAY_COLUMNS = 32  # a wider array is taken for vectors, such as embeddings, and not for separate measures
 
@@ -14,18 +14,20 @@ MAX_ARRAY_COLUMNS = 32  # a wider array is taken for vectors, such as embeddings
 def as_frame(X: Any) -> pl.DataFrame:
     """A Polars frame of a Polars or pandas frame, a dict of columns or a 2-D array."""
     if isinstance(X, pl.DataFrame):
-        return X.rename({"": free_name(f"column_{X.columns.index('') + 1}", X.columns)}) if "" in X.columns else X
+        renamed = X.clone()
+        renamed.columns = distinct_names(X.columns)
+        return renamed
     if isinstance(X, pl.LazyFrame):
         return as_frame(X.collect())
     if sparse.issparse(X):
         raise TypeError("A sparse matrix is not a table. Give it to AutoCluster as it is.")
     if isinstance(X, dict):
-        return pl.DataFrame(X, strict=False)
+        return as_frame(pl.DataFrame(X, strict=False))
     if hasattr(X, "iloc") and X.ndim == 2:  # pandas; Polars' own conversion needs pyarrow and refuses mixed columns
         names = distinct_names(map(str, X.columns))
         return pl.DataFrame([_from_pandas(name, cells) for name, (_, cells) in zip(names, X.items(), strict=True)])
     if hasattr(X, "columns"):  # such as an Arrow table
-        return pl.DataFrame(X)
+        return as_frame(pl.DataFrame(X))
     return _from_array(np.asarray(X))
 
 
@@ -43,7 +45,7 @@ def as_vectors(cells: pl.Series) -> pl.Series | None:
     if isinstance(dtype, pl.Array):
         widths = [dtype.size]
     else:
-        cells = cells.to_frame("v").select(pl.when(pl.col("v").list.len() > 0).then("v").alias(cells.name)).to_series()
+        cells = cells.to_frame("v").select(pl.when(pl.col("v").list.len() > 0).then("v")).to_series().alias(cells.name)
         widths = cells.list.len().drop_nulls().unique().to_list()
     if len(widths) != 1 or not widths[0]:
         return None
@@ -69,7 +71,7 @@ def _from_pandas(name: str, cells: Any) -> pl.Series:
         return pl.Series(name, cells.to_numpy(np.float64, na_value=np.nan))
     if hasattr(cells.dtype, "tz"):
         return _from_numpy(name, cells.dt.tz_convert(None).to_numpy())
-    return _from_numpy(name, np.where(cells.isna(), None, cells.to_numpy(object)))
+    return _from_numpy(name, cells.to_numpy(object, na_value=None))
 
 
 def _from_numpy(name: str, values: np.ndarray) -> pl.Series:

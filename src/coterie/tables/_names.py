@@ -10,7 +10,8 @@ from coterie._text import shorten
 
 def distinct_names(header: Iterable[str]) -> list[str]:
     """Trim names, call a blank one after its position, and number the repeats."""
-    typed = [name.strip() for name in header]
+    # Polars takes * and ^a$ for patterns, but not with a space after them.
+    typed = [re.sub(r"(?s)\A(\*|\^.*\$)\Z", r"\1 ", name.strip()) for name in header]
     names: dict[str, None] = {}
     taken = set(typed)
     for position, name in enumerate(typed, 1):

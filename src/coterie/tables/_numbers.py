@@ -116,10 +116,10 @@ def common_decimal(columns: Iterable[Evidence]) -> str | None:
 
 def read_numbers(cells: pl.DataFrame, spellings: dict[str, Spelling]) -> tuple[list[pl.Series], dict[str, pl.Series]]:
     """Return the named columns as floats, null where there is no finite number; and the rows of stray words in each."""
-    quick = cells.select(_read_plain(name, spelling, cells.schema[name]) for name, spelling in spellings.items())
+    quick = cells.select(_read_plain(pl.col(name), spelling, cells[name].dtype) for name, spelling in spellings.items())
     columns, strays = [], {}
-    for numbers in quick:
-        typed, spelling = cells[numbers.name], spellings[numbers.name]
+    for (name, spelling), numbers in zip(spellings.items(), quick, strict=True):
+        typed = cells[name]
         if numbers.null_count() > typed.null_count():
             rows = (numbers.is_null() & typed.is_not_null()).arg_true()
             parts = _split(typed.gather(rows).cast(pl.String)).select(
@@ -130,18 +130,12 @@ def read_numbers(cells: pl.DataFrame, spellings: dict[str, Spelling]) -> tuple[l
             values = parts.select(pl.when("known_unit").then("value")).to_series()
             numbers = numbers.scatter(rows, values)
             if len(stray := rows.filter(values.is_null() & ~parts["missing"])):
-                strays[numbers.name] = stray
-        columns.append(numbers.alias(typed.name))
+                strays[name] = stray
+        columns.append(numbers)
     return columns, strays
 
 
-def column(name: str) -> pl.Expr:
-    """Like ``pl.col``, which would take a name such as ``*`` or ``^a$`` for a pattern."""
-    return pl.col(f"^{pl.escape_regex(name)}$" if name == "*" or name.startswith("^") else name)
-
-
-def _read_plain(name: str, spelling: Spelling, dtype: pl.DataType) -> pl.Expr:
-    cells = column(name)
+def _read_plain(cells: pl.Expr, spelling: Spelling, dtype: pl.DataType) -> pl.Expr:
     if dtype == pl.String and spelling.decimal == ",":
         cells = pl.when(~cells.str.contains(".", literal=True)).then(cells.str.replace(",", ".", literal=True))
     return _finite(cells.cast(pl.Float64, strict=False))

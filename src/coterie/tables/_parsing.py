@@ -113,7 +113,7 @@ def _kind_of_values(cells: pl.Series) -> str:
 
 def _share(cells: pl.Series, pattern: str) -> float:
     filled = sample(cells).to_frame("cell").remove(is_missing(pl.col("cell")))["cell"]
-    return filled.str.contains(pattern).sum() / max(len(filled), 1)
+    return int(filled.str.contains(pattern).sum()) / max(len(filled), 1)
 
 
 def _as_text(cells: pl.Series) -> pl.Series:
@@ -126,7 +126,7 @@ def _as_text(cells: pl.Series) -> pl.Series:
 def _tidy(cells: pl.Series, missing: list[str]) -> pl.Series:
     text = pl.col("cell").str.strip_chars().str.normalize("NFC")
     tidy = pl.when(~is_missing(pl.col("cell"), missing)).then(text)
-    return cells.to_frame("cell").select(tidy.alias(cells.name)).to_series()
+    return cells.to_frame("cell").select(tidy).to_series().alias(cells.name)
 
 
 def _stray_warning(name: str, rows: pl.Series, cells: pl.Series) -> str:

@@ -109,7 +109,7 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         check_choice("scale", self.scale, ("auto", "standard", "none"))
         if self.decimal is not None:
             check_choice("decimal", self.decimal, (".", ","))
-        vars(self).pop("decisions_", None)
+        self.__dict__.pop("decisions_", None)
         frame = as_frame(X)
         if frame.is_empty():
             raise ValueError("The table has no rows." if frame.width else "The table has no columns.")
@@ -194,7 +194,7 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         return [f"{quoted(name)} has no usable value in any row." for name in blank]
 
     def _remember_columns(self, X: Any, frame: pl.DataFrame) -> None:
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         self.n_features_in_ = frame.width if has_names(X) else np.asarray(X).shape[1]
         if has_names(X):
             self.feature_names_in_ = np.array(frame.columns, dtype=object)

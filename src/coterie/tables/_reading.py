@@ -112,7 +112,7 @@ def read_table(
                 content = _read_all(file)
     if isinstance(content, Path) or content.startswith((_PARQUET, _NPY)):
         cells = _read_typed(content)
-        result = TableFile(cells, cells.columns, range(len(cells)))
+        result = TableFile(as_frame(cells), cells.columns, range(len(cells)))
     else:
         result = _read_cells(content, sheet, header, separator, encoding)
     if not result.data_rows:

@@ -1,5 +1,6 @@
 """Step two of preparing, continued: how each chosen column is scaled."""
 
+import math
 import re
 from collections.abc import Sequence
 
@@ -106,9 +107,9 @@ def _place_step(latitude: Summary, longitude: Summary, in_km: bool) -> Step:
 
     def scatter(summary: Summary) -> float:
         angles = np.radians(summary.values)
-        return float(np.hypot(*(moments(f(angles), summary.weights)[1] for f in (np.cos, np.sin))))
+        return math.hypot(*(moments(f(angles), summary.weights)[1] for f in (np.cos, np.sin)))
 
     # A place weighs as much as two standardised columns.
     shrink = np.average(np.cos(np.radians(latitude.values)), weights=latitude.weights)
-    spread = float(np.hypot(scatter(latitude), shrink * scatter(longitude))) / 2**0.5
+    spread = math.hypot(scatter(latitude), shrink * scatter(longitude)) / 2**0.5
     return Step("place", names, "a point on the globe", 3, spread=spread or 1.0)

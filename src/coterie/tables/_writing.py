@@ -70,7 +70,10 @@ def write_table(
         if kind == "parquet":
             typed = [_exactly_typed(cells) if cells.name in source.untyped else cells for cells in table]
             packed = io.BytesIO()
-            pl.DataFrame(typed).write_parquet(packed)
+            table = pl.DataFrame(typed)
+            if len(set(header)) == len(header):
+                table.columns = header
+            table.write_parquet(packed)
             file.write(packed.getbuffer())
         elif kind == "xlsx":
             write_sheet(pl.DataFrame([_flat(cells) for cells in table]), header, source.untyped, file)
