@@ -1,0 +1,60 @@
+"""Undoing the cuts that pass through no neck."""
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from coterie._auto.communities.graph import Graph, contract, renumber
+from coterie._auto.communities.necks import Necks
+
+CLEAR = 3.0  # Evidence that chance does not reach, however many necks are tried.
+_PARTNERS = 3  # A group that merges into none of this many closest neighbours will not merge into a farther one.
+
+
+def keep_distinct_groups(necks: Necks, labels: np.ndarray) -> np.ndarray:
+    """Join the groups that are pieces of one cloud."""
+    coarse = contract(necks.graph, labels)
+    unions = _join_without_necks(necks, labels, coarse)
+    # The pieces of a cloud have most of their outer links with each other. Loose groups that touch everything do not.
+    owners = unions[coarse.sources()]
+    inward = np.bincount(owners, np.where(owners == unions[coarse.targets], 1, -1) * coarse.strengths, len(unions)) > 0
+    unions = renumber(np.where(inward[unions], unions, len(unions) + np.arange(len(unions))))
+    labels, coarse = unions[labels], contract(coarse, unions)
+    return _join_without_clear_necks(necks, labels, coarse)[labels]
+
+
+def closest_pairs(coarse: Graph) -> np.ndarray:
+    """Each group, followed by each of the few larger groups to which it has the strongest links."""
+    sources, ranks = coarse.sources(), np.argsort(np.argsort(coarse.volumes, kind="stable"))
+    links = np.flatnonzero(ranks[sources] < ranks[coarse.targets])
+    links = links[np.lexsort((-coarse.strengths[links], sources[links]))]
+    links = links[np.arange(len(links)) - np.searchsorted(sources[links], sources[links]) < _PARTNERS]
+    return np.column_stack((sources[links], coarse.targets[links]))
+
+
+def _join_without_necks(necks: Necks, labels: np.ndarray, coarse: Graph) -> np.ndarray:
+    """Let each group join the larger neighbour from which it is least distinct, until all are distinct."""
+    unions = np.arange(len(coarse.volumes), dtype=np.int32)
+    while True:
+        pairs = closest_pairs(coarse)
+        evidence = necks.evidence(unions[labels], pairs)
+        if not (evidence < 1).any():
+            return unions
+        joins, free = np.arange(len(coarse.volumes)), np.ones(len(coarse.volumes), bool)
+        for small, large in pairs[np.argsort(evidence, kind="stable")[: (evidence < 1).sum()]]:
+            if free[small] and joins[large] == large:
+                joins[small], free[small], free[large] = large, False, False
+        joins = renumber(joins)
+        unions, coarse = joins[unions], contract(coarse, joins)
+
+
+def _join_without_clear_necks(necks: Necks, labels: np.ndarray, coarse: Graph) -> np.ndarray:
+    """Join each connected part that unclear necks alone hold together: among many necks, some pass by chance."""
+    n, pairs = len(coarse.volumes), closest_pairs(coarse)
+    parts, unions = _parts(pairs, n), _parts(pairs[necks.evidence(labels, pairs) < CLEAR], n)
+    whole = np.bincount(parts)[parts] == np.bincount(unions)[unions]
+    return renumber(np.where(whole, unions, n + np.arange(n)))
+
+
+def _parts(pairs: np.ndarray, n: int) -> np.ndarray:
+    return connected_components(coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(n, n)), directed=False)[1]

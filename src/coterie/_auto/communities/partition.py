@@ -1,0 +1,82 @@
+"""Partitions that cut few links, at a given price on size.
+
+The cost of a partition is the strength of the links that it cuts, plus ``price * volume**1.5`` for each group.
+Modularity has the power 2, which glues small groups together however clear they are. An entropy, the limit at 1, has
+no preferred scale at all, so that its answer leaps from one group to hundreds. The power 1.5 lies halfway.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from coterie._auto.communities.graph import Graph, contract, renumber
+from coterie._runtime import inline, kernel
+
+_MAX_SWEEPS = 12  # Later sweeps move only a few nodes along borders.
+
+
+@inline
+def joining_cost(first: Any, second: Any) -> Any:
+    """What it costs, at a price of 1, to have two volumes in one group."""
+    both = first + second
+    return both * np.sqrt(both) - first * np.sqrt(first) - second * np.sqrt(second)
+
+
+def partition(graph: Graph, price: float, seed: int = 0) -> np.ndarray:
+    """A cheap partition, by the Louvain method: move nodes, then whole groups, then nodes again."""
+    labels = improve(graph, np.arange(len(graph.volumes), dtype=np.int32), price, seed)
+    if labels.max() + 1 == len(labels):
+        return labels
+    return improve(graph, partition(contract(graph, labels), price, seed)[labels], price, seed)
+
+
+def improve(graph: Graph, labels: np.ndarray, price: float, seed: int = 0) -> np.ndarray:
+    """Move single nodes to neighbouring groups while that lowers the cost."""
+    n, labels = len(labels), labels.copy()
+    totals = np.bincount(labels, graph.volumes)
+    order, waiting = np.random.default_rng(seed).permutation(n), np.ones(n, np.bool_)
+    pulls, touched = np.zeros(len(totals)), np.empty(len(totals) + 1, np.int32)
+    for _ in range(_MAX_SWEEPS):
+        if not _sweep(graph, price, order, labels, totals, waiting, pulls, touched):
+            break
+    return renumber(labels)
+
+
+@kernel(allocates=False)
+def _sweep(
+    graph: Graph,
+    price: float,
+    order: np.ndarray,
+    labels: np.ndarray,
+    totals: np.ndarray,
+    waiting: np.ndarray,
+    pulls: np.ndarray,
+    touched: np.ndarray,
+) -> int:
+    starts, targets, strengths, volumes = graph
+    moves = 0
+    for node in order:
+        if not waiting[node]:
+            continue
+        waiting[node] = False
+        home, volume, n_touched = labels[node], volumes[node], 0
+        for link in range(starts[node], starts[node + 1]):
+            group = np.uint32(labels[np.uint32(targets[link])])
+            touched[n_touched] = group
+            n_touched += (pulls[group] == 0) & (strengths[link] > 0)
+            pulls[group] += strengths[link]
+        totals[home] = max(totals[home] - volume, 0.0)
+        best, best_gain = home, pulls[home] - price * joining_cost(totals[home], volume) + 1e-6 * volume
+        for group in touched[:n_touched]:
+            if pulls[group] > best_gain:
+                gain = pulls[group] - price * joining_cost(totals[group], volume)
+                if gain > best_gain:
+                    best, best_gain = group, gain
+            pulls[group] = 0
+        totals[best] += volume
+        if best != home:
+            labels[node] = best
+            moves += 1
+            for link in range(starts[node], starts[node + 1]):
+                waiting[targets[link]] |= labels[targets[link]] != best
+    return moves
