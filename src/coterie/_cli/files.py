@@ -115,4 +115,6 @@ def _split(values: list[str] | None, names: Collection[str]) -> list[str] | None
     """Cut lists at their commas, unless the comma is part of a column's name."""
     if not values:
         return None
-    return [part.strip() for value in values for part in ([value] if value.strip() in names else value.split(",")) if part]
+    return [
+        part.strip() for value in values for part in ([value] if value.strip() in names else value.split(",")) if part
+    ]

@@ -4,6 +4,7 @@ import datetime
 import io
 import re
 import zipfile
+import zlib
 from collections.abc import Collection, Sequence
 from typing import Any, BinaryIO, NamedTuple
 
@@ -32,8 +33,8 @@ def read_sheet(raw: bytes, sheet: str | None, header_row: int | None) -> Sheet:
     """Read the named sheet, or else the first visible one that is not tiny beside the largest."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
+    _check_size(raw)
     try:
-        _check_size(raw)
         book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
         names = [about.name for about in book.sheets_metadata if about.visible == SheetVisibleEnum.Visible]
         if sheet is not None:
@@ -44,8 +45,8 @@ def read_sheet(raw: bytes, sheet: str | None, header_row: int | None) -> Sheet:
         largest = max(found.height * found.width for found in sheets)
         chosen = next(found for found in sheets if 4 * found.height * found.width >= largest)
         rows = chosen.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
-    except (CalamineError, zipfile.BadZipFile, NotImplementedError, RuntimeError, EOFError) as error:
-        raise ValueError(f"This is not a readable .xlsx workbook ({error}).") from None
+    except CalamineError as error:
+        raise _unreadable(error) from None
 
     layout = find_layout([list(map(_text, row)) for row in rows[:N_TOP_ROWS]], header_row)
     if len(sheets) > 1:
@@ -116,18 +117,24 @@ def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
 
 def _check_size(raw: bytes) -> None:
     """A sheet is held as a full grid, so one stray cell in its far corner would take all memory."""
-    with zipfile.ZipFile(io.BytesIO(raw)) as archive:
-        check_bytes(sum(part.file_size for part in archive.infolist()), MAX_WORKBOOK_BYTES)
-        for name in archive.namelist():
-            with archive.open(name) as part:
-                corner = re.search(rb'dimension ref="\w+:([A-Z]+)([0-9]+)"', part.read(4096))
-            if corner:
-                width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(corner[1])))
-                if width * int(corner[2]) > _MAX_SHEET_CELLS:
-                    raise ValueError(
-                        f"A sheet reaches to cell {(corner[1] + corner[2]).decode()}, and the limit is "
-                        f"{_MAX_SHEET_CELLS:,} cells. Delete the stray rows and columns, or save it as CSV."
-                    )
+    try:
+        with zipfile.ZipFile(io.BytesIO(raw)) as archive:
+            n_bytes = sum(part.file_size for part in archive.infolist())
+            starts = [archive.open(name).read(4096) for name in archive.namelist() if "worksheets/" in name]
+    except (zipfile.BadZipFile, zlib.error, ValueError, RuntimeError, EOFError, OSError) as error:
+        raise _unreadable(error) from None
+    check_bytes(n_bytes, MAX_WORKBOOK_BYTES)
+    for letters, row in re.findall(rb'dimension ref="\w+:([A-Z]{1,3})([0-9]{1,9})"', b"".join(starts)):
+        width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+        if width * int(row) > _MAX_SHEET_CELLS:
+            raise ValueError(
+                f"A sheet reaches to cell {(letters + row).decode()}, and the limit is {_MAX_SHEET_CELLS:,} cells. "
+                "Delete the stray rows and columns, or save it as CSV."
+            )
+
+
+def _unreadable(error: Exception) -> ValueError:
+    return ValueError(f"This is not a readable .xlsx workbook ({error}). If it is a zipped CSV, unpack it first.")
 
 
 def _find_sheet(wanted: str, names: list[str]) -> str:
