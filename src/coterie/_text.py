@@ -1,8 +1,12 @@
-"""Showing users' text in a terminal, as text."""
+"""Users' text: showing it in a terminal as text, and telling when two cells say the same."""
 
 import re
+from typing import TYPE_CHECKING
 
 from rich.cells import cell_len, set_cell_size
+
+if TYPE_CHECKING:
+    import polars as pl
 
 # Control codes, line separators, the marks that reorder text, and halves of surrogate pairs.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -20,3 +24,8 @@ def shorten(text: str, width: int) -> str:
         return text
     tail = (width - 3) // 3
     return f"{set_cell_size(text, width - 3 - tail).rstrip()}...{set_cell_size(text[::-1], tail).rstrip()[::-1]}"
+
+
+def category_key(cells: "pl.Series") -> "pl.Series":
+    """Yes, YES and a full-width yes are one answer."""
+    return cells.str.normalize("NFKC").str.to_lowercase().str.replace(r"(\pL)\.$", "$1")

@@ -142,6 +142,12 @@ def test_embeddings_in_a_table_are_told_by_their_texts():
     assert f'"{profile.examples[0]}"' in str(explanation)
 
 
+def test_spellings_of_an_answer_are_one_category():
+    frame = pl.DataFrame({"smokes": ["No"] * 6 + ["Yes", "Yes", "yes", "YES.", "YES"]})
+    [trait] = explain_table(frame, ["smokes"], [0] * 6 + [1] * 5).clusters[1].traits
+    assert trait == ("smokes", "mostly", "Yes", 1)
+
+
 def test_sparse_columns_with_names_are_traits():
     labels = np.repeat([0, 1], 50)
     counts = (np.random.default_rng(0).random((100, 3_000)) < 0.01).astype(float)

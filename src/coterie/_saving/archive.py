@@ -165,7 +165,7 @@ def _parse_array(contents: bytes) -> np.ndarray:
     header = BytesIO(contents[:_MAX_ARRAY_HEADER])
     np.lib.format.read_magic(header)
     shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(header)
-    if dtype.kind not in ARRAY_KINDS or fortran_order:
+    if dtype.kind not in ARRAY_KINDS or not dtype.itemsize or fortran_order:
         raise ValueError("it holds an array of a kind that coterie never saves")
     if math.prod(shape) * dtype.itemsize != len(contents) - header.tell():
         raise ValueError("an array is not of its stated size")

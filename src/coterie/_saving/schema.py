@@ -9,6 +9,15 @@ from importlib import import_module
 from typing import Any
 
 CLASSES = {
+    "asca": "coterie:ASCA",
+    "chain-clustering": "coterie:ChainClustering",
+    "oicc-kmeans": "coterie:OICCKMeans",
+    "tdmst": "coterie:TDMST",
+    "table-cluster": "coterie.tables:TableCluster",
+    "table-preparer": "coterie.tables:TablePreparer",
+    "table-preparer.field": "coterie.tables._parsing:Field",
+    "table-preparer.spelling": "coterie.tables._numbers:Spelling",
+    "table-preparer.step": "coterie.tables._plan:Step",
     "summary": "coterie.explain:Summary",
     "summary.alternative": "coterie.explain:Alternative",
     "summary.column": "coterie.explain:ColumnUse",

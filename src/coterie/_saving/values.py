@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, cached_property
 from typing import Any
 
@@ -13,8 +13,8 @@ from sklearn.base import BaseEstimator, clone
 from . import schema
 
 ARRAY_KINDS = "biufU"  # Booleans, numbers and text: nothing that holds a Python object.
-# The training data, and scikit-learn's settings for the pipeline that an estimator sits in.
-_UNSAVED = ("_fitted_rows", "_summary", "_metadata_request", "_sklearn_output_config")
+# The training data, the summary (which save adds for the outermost model), and a pipeline's routing requests.
+_UNSAVED = ("_fitted_rows", "_summary", "_metadata_request")
 
 _tag_of = cache(schema.tag_of)
 
@@ -26,9 +26,12 @@ def fields_of(estimator: BaseEstimator) -> dict[str, Any]:
         for name, value in vars(estimator).items()
         if name not in _UNSAVED and not isinstance(getattr(type(estimator), name, None), cached_property)
     }
-    # An estimator given as a parameter is only a template, and may have been fitted to other data.
-    parameters = estimator.get_params(deep=False)
-    return fields | {name: clone(value) for name, value in parameters.items() if isinstance(value, BaseEstimator)}
+    for name, value in estimator.get_params(deep=False).items():
+        if isinstance(value, BaseEstimator):
+            fields[name] = clone(value)  # It is only a template, and may have been fitted to other data.
+        elif isinstance(value, Iterable) and not isinstance(value, str | tuple | dict):
+            fields[name] = list(value)  # Such as column names in a set or a pandas Index.
+    return fields
 
 
 class Encoder:

@@ -1,9 +1,11 @@
 """A column of some rows, in its original units."""
 
+from collections import Counter
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from .._text import category_key
 from ._facts import Value
 
 if TYPE_CHECKING:
@@ -44,11 +46,19 @@ def columns_from_series(series: "pl.Series") -> list[Column]:
     if isinstance(series.dtype, pl.Date | pl.Datetime):
         periods = (series.dt.strftime(pattern) for pattern in ("%Y-%m-%d", "%Y-%m"))
         series = next((text for text in periods if text.n_unique() <= FEW_VALUES), series.dt.strftime("%Y"))
-    cells = [None if cell is None else str(cell) for cell in series.to_list()]
-    categories = sorted({cell for cell in cells if cell is not None})
-    codes = {category: code for code, category in enumerate(categories)}
-    values = np.array([np.nan if cell is None else codes[cell] for cell in cells], dtype=np.float64)
-    return [Column(series.name, values, categories)]
+    if series.dtype != pl.String:
+        series = pl.Series(series.name, [None if cell is None else str(cell) for cell in series], pl.String)
+    return [_categorical(series)]
+
+
+def _categorical(series: "pl.Series") -> Column:
+    """Spellings that are one category in clustering are one here. The commonest names it."""
+    keys = category_key(series).to_list()
+    counts = Counter(zip(keys, series.to_list(), strict=True)).most_common()
+    spellings = {key: cell for (key, cell), _ in reversed(counts) if key}
+    codes = {key: code for code, key in enumerate(sorted(spellings))}
+    values = np.array([codes.get(key, np.nan) for key in keys], dtype=np.float64)
+    return Column(series.name, values, [spellings[key] for key in codes])
 
 
 def as_numbers(values: np.ndarray) -> np.ndarray:

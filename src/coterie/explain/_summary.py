@@ -53,8 +53,14 @@ def summarize(estimator: Any, data: Clustering, sample: Sample, scores: Scores, 
 
 def caption_column(unused: list[Column]) -> Column | None:
     """The column of names or sentences by which a reader knows a row: the one with the most to say."""
-    texts = [column for column in unused if column.is_free_text()]
-    return max(texts, key=lambda column: sum(map(len, column.categories or [])), default=None)
+    texts = [column for column in unused if column.is_free_text() and _wordiness(column) > 0]
+    return max(texts, key=_wordiness, default=None)
+
+
+def _wordiness(column: Column) -> float:
+    """Letters less digits in a usual cell: below zero for dates and codes."""
+    cells = (column.categories or [])[:: len(column.categories or []) // 50 + 1]
+    return float(np.mean([sum(sign.isalpha() - sign.isdigit() for sign in cell[:EXAMPLE_WIDTH]) for cell in cells]))
 
 
 def _has_named_columns(data: Clustering, sample: Sample) -> bool:
