@@ -1,0 +1,68 @@
+"""Lexicographic order, which breaks every tie."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from coterie._runtime import inline
+
+
+@inline
+def precedes(points: np.ndarray, first: int, second: int) -> bool:
+    """Whether one point is lexicographically smaller than another."""
+    column = 0
+    while column < points.shape[1] - 1 and points[first, column] == points[second, column]:
+        column += 1
+    return points[first, column] < points[second, column]
+
+
+def sort_by_keys(
+    first_key: np.ndarray, n_tiebreaks: int, tiebreak: Callable[[int, np.ndarray], np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Sort items by `first_key`, then by ``tiebreak(0, items)``, and so on.
+
+    Unlike `np.lexsort`, this looks at a later key only for the items that still tie. Returns the order, and for each
+    place in it whether the item differs from the one before.
+    """
+    order = np.argsort(first_key)
+    differs = _changes(first_key[order])
+    tied = np.flatnonzero(_in_a_run(differs))
+    for level in range(n_tiebreaks):
+        if not len(tied):
+            break
+        items, run_starts = order[tied], differs[tied]
+        key = tiebreak(level, items)
+        if not (_changes(key) & ~run_starts).any():
+            continue
+        by_key = np.argsort(key)
+        # One integer holds the run and the place by key, since sorting values is much faster than a stable argsort.
+        packed = np.sort(np.cumsum(run_starts)[by_key] << 32 | np.arange(len(tied)))
+        within_runs = by_key[packed & 0xFFFFFFFF]
+        order[tied] = items[within_runs]
+        differs[tied] = run_starts = run_starts | _changes(key[within_runs])
+        tied = tied[_in_a_run(run_starts)]
+    return order, differs
+
+
+def sort_rows(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`sort_by_keys` with the columns of `X` as keys."""
+    return sort_by_keys(np.ascontiguousarray(X[:, 0]), X.shape[1] - 1, lambda level, rows: X[rows, level + 1])
+
+
+def ranks(order: np.ndarray) -> np.ndarray:
+    """Each item's place in `order`."""
+    places = np.empty(len(order), np.int32)
+    places[order] = np.arange(len(order), dtype=np.int32)
+    return places
+
+
+def _changes(values: np.ndarray) -> np.ndarray:
+    changes = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=changes[1:])
+    return changes
+
+
+def _in_a_run(differs: np.ndarray) -> np.ndarray:
+    tied = ~differs
+    tied[:-1] |= ~differs[1:]
+    return tied
