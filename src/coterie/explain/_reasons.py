@@ -107,10 +107,12 @@ class PairReason(NamedTuple):
         state = {True: " are well separated.", False: " overlap, with no clear gap between them.", None: ":"}
         blocks = [[f"Clusters {self.first} and {self.second}{state[self.separated]}"]]
         if self.differences:
-            table = [["median", f"cluster {self.first}", f"cluster {self.second}", "higher in", "separation"]]
+            table = [["typical", f"cluster {self.first}", f"cluster {self.second}", "higher in", "separation"]]
             for column, first, second, higher, strength in self.differences:
                 values = [words.rounded(value, words.spread((first, second))) for value in (first, second)]
                 table.append([words.name(column), *values, words.number(higher), words.percent(strength)])
+            if all(difference.higher is None for difference in self.differences):
+                table = [row[:3] + row[4:] for row in table]
             blocks.append(aligned(table, "<>>>>"))
         if self.rule and words.is_useful(self.rule):
             blocks.append(rule_lines(self.rule, WIDTH))

@@ -123,7 +123,9 @@ def _conditions(node: _Node) -> tuple[Condition, Condition]:
     values = column.values[node.rows]
     if column.categories is not None:
         category = column.categories[int(values[passes][0])]
-        return Condition(column.name, "is", category), Condition(column.name, "is not", category)
+        others = np.unique(values[~passes & np.isfinite(values)])
+        opposite = ("is", column.categories[int(others[0])]) if len(others) == 1 else ("is not", category)
+        return Condition(column.name, "is", category), Condition(column.name, *opposite)
     below, above = np.sort(values[~passes & np.isfinite(values)]), np.sort(values[passes])
     # Where the cut runs through clusters anyway, a rounder one may move a few more rows.
     strays = np.minimum(*(child.counts for child in node.children)).sum() / node.counts.sum()

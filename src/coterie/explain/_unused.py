@@ -18,11 +18,11 @@ def compare_columns(sample: Sample, columns: list[Column]) -> list[Comparison]:
     if len(sample.clusters) < 2:
         return []
     comparisons = [_compare(sample, column) for column in columns if not column.is_free_text()]
-    order = ("matches", "partly", "unrelated")
-    return sorted(
-        comparisons,
-        key=lambda found: (order.index(found.relation), 0 if found.relation == "unrelated" else -found.association),
-    )
+    return sorted(comparisons, key=_closeness, reverse=True)
+
+
+def _closeness(found: Comparison) -> float:
+    return 0 if found.relation == "unrelated" else found.association + 2 * max(found.ari or 0, 0)
 
 
 def _is_continuous(column: Column) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from .._text import shorten
 from ._facts import NO_GROUPS, Alternative, Comparison, Condition, Profile, Rule, Summary, Trait, Value
 
-NAME_WIDTH = 32
+NAME_WIDTH = 40
 USEFUL_ACCURACY = 0.75
 
 
@@ -147,8 +147,10 @@ def rule_steps(rule: Rule) -> list[tuple[str, int]]:
 
 
 def relation(comparison: Comparison) -> str:
-    if comparison.relation == "unrelated" or comparison.ari is None:
+    if comparison.relation == "unrelated":
         return comparison.relation
+    if comparison.ari is None or comparison.ari < 0.1:  # A column can lean with the clusters yet not resemble them.
+        return "related"
     return f"{comparison.relation} (ARI {comparison.ari:.2f})"
 
 

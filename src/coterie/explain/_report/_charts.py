@@ -24,6 +24,7 @@ class Scatter(NamedTuple):
     x: Axis | None
     y: Axis | None
     n_rows: int
+    shaken: bool
 
 
 class Histograms(NamedTuple):
@@ -54,6 +55,10 @@ def scatter(data: Clustering, sample: Sample, ranked: list[int]) -> Scatter | No
     clusters = data.labels[sample.rows[shown]]
     drawn = random.permutation(np.flatnonzero(np.isfinite(x + y)))  # Shuffled, so that no cluster hides the others.
     x, y, clusters = x[drawn], y[drawn], clusters[drawn]
+    shaken = 2 * len(np.unique(x + 1j * y)) < len(x)  # Answers on a short scale would pile up on a few dots.
+    if shaken:
+        radius, angle = np.sqrt(random.random(len(x))), random.uniform(0, 2 * np.pi, len(x))
+        x, y = x + 0.018 * radius * np.cos(angle), y + 0.034 * radius * np.sin(angle)
 
     labels: list[tuple[float, float, int]] = []
     for cluster in sample.clusters[:MAX_LABELS].tolist():
@@ -63,7 +68,7 @@ def scatter(data: Clustering, sample: Sample, ranked: list[int]) -> Scatter | No
                 labels.append((x[middle], y[middle], cluster))
     dots = list(zip(x.tolist(), y.tolist(), clusters.tolist(), strict=True))
     axes = (None, None) if view.projected else (x_axis, y_axis)
-    return Scatter(dots, labels, *axes, len(data.labels))
+    return Scatter(dots, labels, *axes, len(data.labels), shaken)
 
 
 def histograms(sample: Sample, column: Column) -> Histograms:
