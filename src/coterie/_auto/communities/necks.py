@@ -15,7 +15,7 @@ from coterie._runtime import kernel, map_chunks
 _DODGING = 1.5
 _NOISE = 0.4
 _CLUMPING = 2.0
-_CROWDING = 0.6  # A neck that is denser than the body is widened by this power of the ratio of their densities.
+_DENSITY_NOISE = 0.25  # The scatter of a log density that is estimated from some 20 neighbours.
 _SMOOTHING_STEPS = 10
 _BAND = 3  # The sweep covers this many times the smaller group's points, so a giant costs no more than its neighbour.
 
@@ -81,7 +81,7 @@ class Necks:
             self.log_radii[nodes[order[max(at - slack, 0) : at + slack + 1]]].mean() for at in (neck, body)
         )
         # Where heavy tails meet, the graph narrows but the density rises. Radii say little beyond ten dimensions.
-        crowding = max(at_body - at_neck, 0) * _CROWDING / max(flatness, 0.1)
+        crowding = max((at_body - at_neck) / max(flatness, 0.1) - _DENSITY_NOISE, 0)
         dip = np.log(widths[body] / max(widths[neck], 1e-9 * widths[body])) - crowding - _DODGING * flatness
         return float(dip / (_NOISE + _CLUMPING * flatness) * np.sqrt(widths[body] / pair.volumes.mean()))
 
