@@ -9,10 +9,10 @@ from coterie._auto.communities.joining import closest_pairs, keep_distinct_group
 from coterie._auto.communities.merging import merge_tree
 from coterie._auto.communities.necks import Necks
 from coterie._auto.communities.partition import improve, partition
-from coterie._auto.communities.scale import PRICES, most_typical_partition
+from coterie._auto.communities.scale import most_typical_partition
 
 N_NEIGHBORS = 20
-_FRAGMENT_PRICE = 5 * PRICES[-1]  # Fine enough that every partition of the ladder can be built from the fragments.
+_FRAGMENT_PRICE = 6.0  # Fine enough that every partition of the ladder can be built from the fragments.
 
 
 class Communities(NamedTuple):
@@ -30,7 +30,7 @@ def find_communities(
     """Cluster distinct points, given their nearest neighbours. An infinite distance marks a missing neighbour."""
     graph = neighbor_graph(distances, indices, weights)
     fragments = partition(graph, _FRAGMENT_PRICE)
-    clusters, price = most_typical_partition(contract(graph, fragments))
+    clusters, price = most_typical_partition(contract(graph, fragments), n_jobs)
     necks = Necks(graph, distances, n_jobs)
     labels = keep_distinct_groups(necks, improve(graph, clusters[fragments], price))
 

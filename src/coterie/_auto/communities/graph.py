@@ -7,6 +7,7 @@ import numpy as np
 from coterie._runtime import kernel
 
 REACH_RANK = 5  # A point's reach is the distance to this neighbour: near enough to lie within a small group.
+_MAX_POPULARITY = 10  # Times the mean. The empty row of a sparse matrix, say, is every other row's neighbour.
 
 
 class Graph(NamedTuple):
@@ -33,6 +34,9 @@ def neighbor_graph(distances: np.ndarray, indices: np.ndarray, weights: np.ndarr
     root_reach = np.sqrt(distances[:, :REACH_RANK].max(axis=1, initial=0, where=known), dtype=np.float64)
     outward = np.empty((n, k), np.float32)
     _weigh(distances, indices, root_reach, np.maximum(weights / weights.max(), 1e-12), outward)
+    popularity = np.bincount(indices[outward > 0], minlength=n) / max(k, 1)
+    if popularity.max() > _MAX_POPULARITY:
+        outward *= (_MAX_POPULARITY / np.maximum(popularity, _MAX_POPULARITY)).astype(np.float32)[indices]
     starts = np.zeros(n + 2, np.int64)
     _join_directions(indices, outward, starts)
     np.cumsum(starts, out=starts)

@@ -2,32 +2,41 @@
 
 import numpy as np
 
-from coterie._auto.communities.graph import Graph, contract, members
+from coterie._auto.communities.graph import Graph, members
 from coterie._auto.communities.partition import partition
-from coterie._runtime import kernel
+from coterie._runtime import kernel, map_chunks
 
-# Two halves of the data stay apart at the lowest price if under 3% of their links cross. At the highest, no more than
-# 4% of the data stay together across a border that takes a tenth of their links. Eight prices to each doubling.
-PRICES = 0.05 * 2 ** (np.arange(38) / 8)
-# A partition has a say if it keeps three quarters of the links, or three times as many as the fragments keep. In many
-# dimensions, no partition of structureless data does either.
-_ENOUGH_KEPT = 0.75
-_ENOUGH_GAIN = 3.0
+# The two halves of the data stay apart at the lowest price if under 1.5% of all links join them. At the highest, two
+# groups of 1% each stay apart if under a tenth of their links join them.
+PRICES = 0.05 * 2 ** (np.arange(28) / 6)
+# A partition has a say if it keeps 3.5 times the links that the fragments keep, but at least half and at most three
+# quarters of all. In many dimensions, where the test for necks is weakest, structureless data has no such partition.
+_ENOUGH_GAIN = 3.5
+_ENOUGH_KEPT = 0.5, 0.75
 
 
-def most_typical_partition(graph: Graph) -> tuple[np.ndarray, float]:
+def most_typical_partition(graph: Graph, n_jobs: int | None) -> tuple[np.ndarray, float]:
     """The labels and their price. Real groups outlast changes of price and of seed, while arbitrary cuts wander."""
-    ladder = [(partition(graph, price, seed), price) for seed, price in enumerate(PRICES)]
-    enough = min(_ENOUGH_KEPT, _ENOUGH_GAIN * _kept(graph))
-    tight = [(labels, price) for labels, price in ladder if _kept(contract(graph, labels)) >= enough]
+    enough = np.clip(_ENOUGH_GAIN * (1 - graph.strengths.sum(dtype=np.float64)), *_ENOUGH_KEPT)
+
+    def climb(start: int, stop: int) -> list[tuple[np.ndarray, float]]:
+        rungs = [(partition(graph, PRICES[rung], seed=rung), PRICES[rung]) for rung in range(start, stop)]
+        return [(labels, price) for labels, price in rungs if 1 - _cut(graph, labels) >= enough]
+
+    chunk_size = 1 if len(graph.targets) > 10_000 else len(PRICES)
+    tight = [rung for chunk in map_chunks(climb, len(PRICES), n_jobs, chunk_size, "Communities") for rung in chunk]
     if not tight:
         return np.zeros(len(graph.volumes), np.int32), PRICES[0]
     return tight[_agreements(np.array([labels for labels, _ in tight]), graph.volumes).sum(axis=1).argmax()]
 
 
-def _kept(graph: Graph) -> float:
-    """The share of the links that lie within the nodes."""
-    return 1 - float(graph.strengths.sum(dtype=np.float64))
+@kernel(allocates=False)
+def _cut(graph: Graph, labels: np.ndarray) -> float:
+    total = 0.0
+    for node in range(len(labels)):
+        for link in range(graph.starts[node], graph.starts[node + 1]):
+            total += graph.strengths[link] * (labels[np.uint32(graph.targets[link])] != labels[node])
+    return total
 
 
 def _agreements(partitions: np.ndarray, shares: np.ndarray) -> np.ndarray:
