@@ -12,7 +12,7 @@ def _rotation(rng, columns):
 
 def _blobs(rng, rows, columns, groups, tails):
     """Each blob is placed a few standard deviations from its closest neighbour."""
-    apart = rng.choice([3.2, 3.6, 4, 5, 7])
+    apart = rng.choice([4.4, 4.6, 5, 7] if tails == "flat" else [3.2, 3.6, 4, 5, 7])  # Flat ones end at 2.2.
     stretch, spread, alike = rng.choice([0, 0.3, 0.6]), rng.choice([0, 0.2, 0.5]), rng.random() < 0.5
     forms = [np.exp(rng.normal(size=(columns, 1)) * stretch) * _rotation(rng, columns) for _ in range(groups)]
     shapes = [forms[0 if alike else group] * np.exp(rng.normal() * spread) for group in range(groups)]
@@ -33,6 +33,8 @@ def _blobs(rng, rows, columns, groups, tails):
     noise = rng.normal(size=(rows, columns))
     if tails == "heavy":
         noise /= np.sqrt(rng.chisquare(6, (rows, 1)) / 6)
+    elif tails == "peaked":
+        noise *= np.abs(rng.normal(size=(rows, 1))) * np.sqrt(columns) / np.linalg.norm(noise, axis=1, keepdims=True)
     elif tails == "skewed":
         noise = (rng.gamma(4, size=(rows, columns)) - 4) / 2
     elif tails == "flat":
@@ -44,7 +46,7 @@ def _blobs(rng, rows, columns, groups, tails):
 def blobs(rng):
     groups = int(rng.choice([2, 3, 4, 6, 10, 20, 35]))
     rows = min(groups * int(rng.choice([40, 80, 150, 400])), 6000)
-    tails = rng.choice(["normal", "normal", "heavy", "flat"])
+    tails = rng.choice(["normal", "normal", "heavy", "peaked", "flat"])
     return _blobs(rng, rows, int(rng.choice([2, 2, 2, 3, 4])), groups, tails)
 
 
@@ -81,10 +83,10 @@ def curves(rng):
         paths = [np.c_[r * np.cos(a), r * np.sin(a)] for r, a in zip(radii, angles, strict=True)]
     gap = min(cdist(a, b).min() for i, a in enumerate(paths) for b in paths[:i])
     longest = max(np.linalg.norm(np.diff(path, axis=0), axis=1).sum() for path in paths)
-    width, lumps = gap * rng.choice([0.003, 0.03, 0.08, 0.14]), rng.choice([0, 0, 0.5])
+    width, lumps = gap * rng.choice([0.003, 0.03, 0.08, 0.14, 0.14]), rng.choice([0, 0, 0.5])
     parts = []
     for path in paths:
-        rows = int(min(longest / gap * rng.uniform(14, 40), 2500)) + 60
+        rows = int(min(longest / gap * rng.uniform(14, 40) * rng.choice([1, 1, 4]), 2500)) + 60
         density = np.exp(lumps * np.sin(along * rng.uniform(10, 40)))
         at = np.interp(rng.uniform(density[0], density.sum(), rows), np.cumsum(density), along)
         parts.append(np.array([np.interp(at, along, column) for column in path.T]).T)
@@ -101,8 +103,8 @@ def regions(rng):
     clearance = np.empty(rows)
     for group in np.unique(labels):
         clearance[labels == group] = KDTree(X[labels != group]).query(X[labels == group])[0]
-    keep = clearance > rng.uniform(1.3, 3) / np.sqrt(rows)
-    keep &= rng.random(rows) < rng.uniform(rng.choice([0.4, 1]), 1, groups)[labels]
+    keep = clearance > rng.uniform(1.6, 3.5) / np.sqrt(rows)
+    keep &= rng.random(rows) < rng.uniform(rng.choice([0.2, 1]), 1, groups)[labels]
     return X[keep], labels[keep]
 
 
@@ -113,18 +115,40 @@ def noisy(rng):
     return np.r_[X, scatter], np.r_[labels, np.full(len(scatter), -1)]
 
 
+def drawn(rng):
+    """Small sets whose points are more evenly spaced than chance, as in a drawing or a designed experiment."""
+    X, labels = _blobs(rng, 3000, 2, int(rng.integers(2, 8)), "flat")
+    spacing = np.median(KDTree(X).query(X, 2)[0][:, 1]) * rng.uniform(3, 6)
+    keep = np.ones(len(X), bool)
+    for row, close in enumerate(KDTree(X).query_ball_point(X, spacing)):
+        keep[row] = not keep[[other for other in close if other < row]].any()
+    return X[keep], labels[keep]
+
+
+def trails(rng):
+    """Random walks, which are clumpy at every scale and still one group each."""
+    groups, steps, columns, walks = int(rng.integers(2, 6)), int(rng.choice([200, 600])), int(rng.choice([2, 3])), []
+    while len(walks) < groups:
+        walk = np.cumsum(rng.normal(size=(steps, columns)), 0) + rng.random(columns) * np.sqrt(steps * groups) * 3
+        if all(cdist(walk, other).min() > 8 for other in walks):
+            walks.append(walk)
+    return np.concatenate(walks), np.repeat(np.arange(groups), steps)
+
+
 def structureless(rng):
     rows, columns = int(rng.choice([60, 150, 400, 1000, 3000])), int(rng.choice([1, 1, 2, 2, 3, 5, 10, 20]))
     draw = (rng.normal, rng.uniform, rng.uniform, rng.lognormal, rng.exponential, rng.laplace)[rng.integers(6)]
     X = draw(size=(rows, columns)) * np.exp(rng.normal(size=columns) * rng.choice([0, 1]))
+    if draw == rng.lognormal and rng.random() < 0.5:
+        X = np.exp(0.5 * rng.normal(size=(rows, 1)) + 0.5 * rng.normal(size=(rows, columns)))
     return X @ _rotation(rng, columns), np.zeros(rows, int)
 
 
-FAMILIES = (blobs, table, curves, regions, noisy, structureless)
+FAMILIES = (blobs, table, curves, regions, noisy, drawn, trails, structureless)
 
 
 def generate(per_family, seed=0):
-    """Yield (name, X, labels) for `per_family` sets of each family."""
+    """Yield (name, X, labels) for `per_family` sets of each family, and three times as many without groups."""
     for number, family in enumerate(FAMILIES):
-        for index in range(per_family):
+        for index in range(per_family * (3 if family is structureless else 1)):
             yield f"{family.__name__}-{index}", *family(np.random.default_rng([seed, number, index]))

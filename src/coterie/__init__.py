@@ -7,6 +7,7 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `coterie --help` does not wait for scikit-learn.
 _HOMES: dict[str, str] = {
+    "AutoCluster": "._estimators.auto",
     "ModelFileError": "._saving",
     "TableCluster": ".tables",
     "TablePreparer": ".tables",

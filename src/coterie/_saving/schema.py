@@ -9,6 +9,12 @@ from importlib import import_module
 from typing import Any
 
 CLASSES = {
+    "auto": "coterie._estimators.auto:AutoCluster",
+    "auto.clusters": "coterie._auto.fitting:Clusters",
+    "auto.contacts": "coterie._auto.borders:Contacts",
+    "auto.hierarchy": "coterie._auto.hierarchy:Hierarchy",
+    "auto.mixture": "coterie._auto.density:Mixture",
+    "auto.structure": "coterie._auto.fitting:Structure",
     "asca": "coterie:ASCA",
     "chain-clustering": "coterie:ChainClustering",
     "oicc-kmeans": "coterie:OICCKMeans",

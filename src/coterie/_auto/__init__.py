@@ -1,0 +1,1 @@
+"""The stages of AutoCluster. Arrays in, typed results out."""

@@ -1,0 +1,214 @@
+"""The steps of expectation-maximisation for Gaussians with forgiving tails, each fitted on the rows near it.
+
+Coordinates are stored column by column, so that every inner loop runs over rows and is vectorised.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from coterie._runtime import inline, kernel
+
+TAIL = 1.2  # This many standard deviations past the typical radius, log density turns from quadratic to linear.
+THINNEST = 3e-4  # The least variance in any direction, as a share of the mean: a bent hairline needs few patches.
+NEGLIGIBLE = -6.0  # A row belongs to no Gaussian whose log density is this far below the best one's.
+
+
+class Gaussians(NamedTuple):
+    masses: np.ndarray
+    means: np.ndarray
+    covariances: np.ndarray
+    whiteners: np.ndarray  # Map an offset from the mean to standard deviations.
+    heights: np.ndarray  # The log density at the mean, up to a constant.
+
+
+class Members(NamedTuple):
+    """Gaussian k has the entries from ``starts[k]`` to ``starts[k + 1]``. A row may have several entries."""
+
+    starts: np.ndarray
+    rows: np.ndarray
+    columns: np.ndarray  # The entries' coordinates.
+    shares: np.ndarray  # The Gaussian's share of the row.
+    pulls: np.ndarray  # Below 1 in the tail, where a row has less say.
+
+
+def empty_gaussians(count: int, dimensions: int) -> Gaussians:
+    square = (count, dimensions, dimensions)
+    return Gaussians(np.empty(count), np.empty(square[:2]), np.empty(square), np.empty(square), np.empty(count))
+
+
+@inline
+def fast_exp(x: float) -> float:
+    """The exponential, to six digits where it matters, in a form that vectorises."""
+    y = min(max(x, -60.0), 60.0) / 256
+    y = 1 + y * (1 + y * (1 / 2 + y * (1 / 6 + y / 24)))
+    for _ in range(8):
+        y *= y
+    return y
+
+
+@kernel(allocates=False)
+def whiten(covariance: np.ndarray, whitener: np.ndarray) -> float:
+    """Invert the Cholesky factor, by Gram-Schmidt. Returns the log of the product of the standard deviations."""
+    d, log_volume = len(covariance), 0.0
+    for a in range(d):
+        variance = covariance[a, a]
+        for b in range(d):
+            whitener[a, b] = a == b
+        for b in range(a):
+            shared = 0.0
+            for c in range(b + 1):
+                shared += whitener[b, c] * covariance[a, c]
+            variance -= shared * shared
+            for c in range(b + 1):
+                whitener[a, c] -= shared * whitener[b, c]
+        deviation = np.sqrt(max(variance, 1e-12 * covariance[a, a], 1e-30))
+        log_volume += np.log(deviation)
+        for c in range(a + 1):
+            whitener[a, c] /= deviation
+    return log_volume
+
+
+@kernel(allocates=False, reorder_sums=True)
+def log_density(
+    columns: np.ndarray, start: int, mean: np.ndarray, whitener: np.ndarray, height: float, out: np.ndarray, pulls: np.ndarray
+) -> None:
+    """Fill `out` and `pulls` for ``len(out)`` entries from `start`."""
+    n = len(out)
+    for i in range(n):
+        out[i] = 0.0
+    for a in range(len(whitener)):
+        for i in range(n):
+            pulls[i] = 0.0
+        for b in range(len(mean)):
+            factor, centre, column = whitener[a, b], mean[b], columns[b, start:]
+            if factor != 0:
+                for i in range(n):
+                    pulls[i] += factor * (column[i] - centre)
+        for i in range(n):
+            out[i] += pulls[i] * pulls[i]
+    knee = (np.sqrt(len(whitener)) + TAIL) ** 2
+    for i in range(n):
+        pull = np.sqrt(knee / max(out[i], knee))
+        pulls[i], out[i] = pull, height - out[i] * pull * (1 - pull / 2)
+
+
+@kernel(allocates=False)
+def all_log_densities(
+    columns: np.ndarray, means: np.ndarray, whiteners: np.ndarray, heights: np.ndarray, out: np.ndarray, leaders: np.ndarray, tops: np.ndarray
+) -> None:
+    """Fill `out`, a row for each Gaussian; each column's two best Gaussians; and ``tops[:2]``, their log densities."""
+    n = columns.shape[1]
+    for i in range(n):
+        tops[0, i], tops[1, i], leaders[0, i], leaders[1, i] = -np.inf, -np.inf, 0, 0
+    for k in range(len(heights)):
+        row = out[k]
+        log_density(columns, 0, means[k], whiteners[k], heights[k], row, tops[2])
+        best, second, top, runner_up = leaders[0], leaders[1], tops[0], tops[1]
+        for i in range(n):
+            if row[i] > runner_up[i]:
+                if row[i] > top[i]:
+                    runner_up[i], second[i], top[i], best[i] = top[i], best[i], row[i], k
+                else:
+                    runner_up[i], second[i] = row[i], k
+
+
+def rank_gaussians(
+    columns: np.ndarray, means: np.ndarray, whiteners: np.ndarray, heights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The log density of each Gaussian at each row; each row's two best Gaussians; and their log densities."""
+    n = columns.shape[1]
+    densities, leaders, tops = np.empty((len(heights), n)), np.empty((2, n), np.int64), np.empty((3, n))
+    all_log_densities(columns, means, whiteners, heights, densities, leaders, tops)
+    return densities, leaders, tops[:2]
+
+
+def members_of(columns: np.ndarray, starts: np.ndarray, rows: np.ndarray) -> Members:
+    return Members(starts, rows, columns.take(rows, axis=1), np.ones(len(rows)), np.ones(len(rows)))
+
+
+@kernel(allocates=False)
+def list_members(densities: np.ndarray, top: np.ndarray, starts: np.ndarray, rows: np.ndarray) -> None:
+    count = 0
+    for k in range(len(densities)):
+        starts[k] = count
+        for i in range(len(top)):
+            rows[count] = i
+            count += densities[k, i] - top[i] > NEGLIGIBLE
+    starts[len(densities)] = count
+
+
+@kernel(allocates=False, reorder_sums=True)
+def expect(gaussians: Gaussians, members: Members, offsets: np.ndarray, totals: np.ndarray) -> None:
+    """Share each row among its Gaussians. The mixture's density at row i is ``totals[i] * exp(offsets[i])``."""
+    starts, rows, columns, shares, pulls = members
+    for k in range(len(starts) - 1):
+        start, stop = starts[k], starts[k + 1]
+        log_density(
+            columns, start, gaussians.means[k], gaussians.whiteners[k], gaussians.heights[k], shares[start:stop], pulls[start:stop]
+        )
+    for i in range(len(totals)):
+        totals[i] = 0.0
+    for entry in range(len(rows)):
+        shares[entry] -= offsets[np.uint64(rows[entry])]
+    for entry in range(len(rows)):
+        shares[entry] = fast_exp(shares[entry])
+    for entry in range(len(rows)):
+        totals[np.uint64(rows[entry])] += shares[entry]
+    for entry in range(len(rows)):
+        shares[entry] /= totals[np.uint64(rows[entry])]
+
+
+@kernel(allocates=False, reorder_sums=True)
+def take_moments(gaussians: Gaussians, members: Members, weights: np.ndarray) -> None:
+    """Set each mass, mean and covariance from the members. Uses up their pulls."""
+    masses, means, covariances = gaussians.masses, gaussians.means, gaussians.covariances
+    for k in range(len(masses)):
+        start, stop = members.starts[k], members.starts[k + 1]
+        rows, shares, say = members.rows[start:stop], members.shares[start:stop], members.pulls[start:stop]
+        mass, total = 1e-9, 1e-9
+        for i in range(len(rows)):
+            weight = shares[i] * weights[np.uint64(rows[i])]
+            say[i] *= weight
+            mass, total = mass + weight, total + say[i]
+        masses[k] = mass
+        for a in range(means.shape[1]):
+            x, moment = members.columns[a, start:stop], 0.0
+            for i in range(len(rows)):
+                moment += say[i] * x[i]
+            means[k, a] = moment / total
+            for b in range(a + 1):
+                y, mean_x, mean_y, moment = members.columns[b, start:stop], means[k, a], means[k, b], 0.0
+                for i in range(len(rows)):
+                    moment += say[i] * (x[i] - mean_x) * (y[i] - mean_y)
+                covariances[k, a, b] = covariances[k, b, a] = moment / mass
+
+
+@kernel(allocates=False)
+def shrink(gaussians: Gaussians, prior_rows: float, scratch: np.ndarray) -> None:
+    """Pull each covariance towards the shape that they share, at its own size; then set whiteners and heights."""
+    masses, _, covariances, whiteners, heights = gaussians
+    d, pooled, unpool = covariances.shape[1], scratch[0], scratch[1]
+    for a in range(d):
+        for b in range(d):
+            pooled[a, b] = 0.0
+    for k in range(len(masses)):
+        trace = 1e-24
+        for a in range(d):
+            trace += covariances[k, a, a]
+        for a in range(d):
+            covariances[k, a, a] += THINNEST * trace / d
+            for b in range(d):
+                pooled[a, b] += masses[k] * covariances[k, a, b] / trace
+    whiten(pooled, unpool)
+    for k in range(len(masses)):
+        size = 0.0
+        for a in range(d):
+            for b in range(a + 1):
+                for c in range(a + 1):
+                    size += unpool[a, b] * covariances[k, b, c] * unpool[a, c] / d
+        own = masses[k] / (masses[k] + prior_rows)
+        for a in range(d):
+            for b in range(d):
+                covariances[k, a, b] = own * covariances[k, a, b] + (1 - own) * size * pooled[a, b]
+        heights[k] = np.log(masses[k]) - whiten(covariances[k], whiteners[k])

@@ -1,0 +1,81 @@
+"""From a space to all that a fit learns, and from that to clusters."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from coterie._auto.borders import Contacts, find_contacts, intrinsic_dimension
+from coterie._auto.density import Mixture, find_density_tree
+from coterie._auto.hierarchy import FAINT, SMALLEST, Hierarchy, cut, hierarchy_of, possible_cuts
+from coterie._auto.outliers import N_NEIGHBORS, outlier_scores, radii_of, typical_radii
+from coterie._auto.segments import add_segments
+from coterie._methods.numbering import number_by_size
+
+
+class Structure(NamedTuple):
+    """All that does not depend on where the hierarchy is cut."""
+
+    points: Any  # The distinct rows.
+    weights: np.ndarray
+    hierarchy: Hierarchy
+    mixture: Mixture | None  # A Gaussian for each leaf, where there is one.
+    contacts: Contacts
+    typical_radii: np.ndarray  # For each leaf.
+
+
+class Clusters(NamedTuple):
+    labels: np.ndarray  # Of the points.
+    of_leaves: np.ndarray  # Where a leaf was cut into segments, this is one of them.
+    links: np.ndarray  # A spanning tree over the clusters, weakest evidence first.
+    evidence: np.ndarray
+    segmented: bool
+
+
+def learn_structure(space: Any) -> tuple[Structure, np.ndarray]:
+    """The structure, and each point's outlier score."""
+    distances, indices = space.neighbors(min(N_NEIGHBORS, len(space.weights) - 1))
+    dimension = intrinsic_dimension(distances)
+    if len(distances) == 1:
+        leaves, links, evidence, mixture = np.zeros(1, np.intp), np.empty((0, 2), np.intp), np.empty(0), None
+    else:
+        leaves, links, evidence, mixture = find_density_tree(space)
+    hierarchy = hierarchy_of(leaves, space.weights, links, evidence)
+    cuts = possible_cuts(hierarchy, SMALLEST * space.weights.min())
+    clusters = cut(hierarchy, cuts[hierarchy.evidence[cuts] > 1])
+    radii = radii_of(distances)
+    typical = typical_radii(radii, space.weights, clusters[leaves], clusters.max() + 1)[clusters]
+    contacts = find_contacts(leaves, distances, indices, dimension)
+    return Structure(space.points, space.weights, hierarchy, mixture, contacts, typical), outlier_scores(
+        radii, typical[leaves]
+    )
+
+
+def allowed_cuts(structure: Structure, min_size: float | None) -> np.ndarray:
+    """The links that may be cut, strongest first."""
+    return possible_cuts(structure.hierarchy, min_size or SMALLEST * min(structure.weights.min(), 1.0))
+
+
+def choose_clusters(
+    structure: Structure, n_clusters: int | None, resolution: float, min_size: float | None, n_jobs: int | None
+) -> Clusters:
+    hierarchy, weights = structure.hierarchy, structure.weights
+    cuts = allowed_cuts(structure, min_size)
+    evidence = hierarchy.evidence[cuts]
+    if n_clusters is None:
+        cuts = cuts[evidence * resolution > 1]
+    else:
+        cuts = cuts[(evidence > FAINT) & (evidence > 1).any()][: n_clusters - 1]
+    of_leaves = cut(hierarchy, cuts)
+    labels, links, evidence = (
+        of_leaves[hierarchy.leaves],
+        of_leaves[hierarchy.links[cuts[::-1]]],
+        hierarchy.evidence[cuts[::-1]],
+    )
+    segmented = n_clusters is not None and n_clusters > len(cuts) + 1
+    if n_clusters is not None and segmented:
+        labels, splits = add_segments(structure.points, weights, labels, n_clusters, n_jobs)
+        links, evidence = np.concatenate((splits, links)), np.append(np.zeros(len(splits)), evidence)
+    numbered = number_by_size(labels, weights)
+    numbers = np.empty(len(links) + 1, np.intp)
+    numbers[labels] = numbered
+    return Clusters(numbered, numbers[of_leaves], numbers[links], evidence, segmented)

@@ -1,0 +1,248 @@
+"""The AutoCluster estimator."""
+
+import copy
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from coterie._auto import outliers
+from coterie._auto.borders import Border, find_borders
+from coterie._auto.fitting import allowed_cuts, choose_clusters, learn_structure
+from coterie._auto.hierarchy import linkage_matrix, next_best_counts
+from coterie._auto.probabilities import probabilities
+from coterie._auto.segments import best_segment_counts
+from coterie._auto.sphere import on_sphere
+from coterie._estimators.base import Clusterer, Data
+from coterie._validation import check_choice, check_number, check_weights
+from coterie.geometry import Space
+
+METRICS = ("euclidean", "haversine")
+_CHUNK = 1 << 17  # New rows are answered this many at a time.
+
+
+class AutoCluster(Clusterer):
+    """Find the groups in data, and how many there are.
+
+    Cuts the data at its clear gaps, covers each piece with Gaussian patches, and joins the patches unless a valley
+    lies between them. Every row gets a cluster, and data without groups get one.
+
+    Parameters
+    ----------
+    n_clusters : int, optional
+        Exactly this many clusters, whatever the evidence. Past the groups that the data have, the most scattered
+        are cut into compact segments. It overrules `resolution` and `min_cluster_size`.
+    resolution : float, default=1.0
+        Above 1, weaker evidence is enough and the clusters are finer. Below 1 they are coarser.
+    min_cluster_size : float, optional
+        Groups with fewer rows, or less weight, join a neighbour.
+    metric : {"euclidean", "haversine"}, default="euclidean"
+        With "haversine", the two columns are latitude and longitude in degrees.
+    n_jobs : int, optional
+        The number of threads. By default, all usable cores. It never changes the result.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_rows,)
+        Each row's cluster, numbered from 0 by falling size.
+    n_clusters_ : int
+    outlier_scores_ : ndarray of shape (n_rows,)
+        From 0 to 1. A row at 0.5 is twice as far from its neighbours as is usual in its cluster; at 0.9, ten times.
+    verdict_ : {"separated", "overlapping", "no natural groups"}
+    borders_ : list of Border
+        For each pair of neighbouring clusters: ``first``, ``second``, ``evidence`` and ``separated``.
+    alternatives_ : list of int
+        The next best numbers of clusters. Where there are no natural groups, the best numbers of segments.
+    linkage_ : ndarray of shape (n_clusters - 1, 4)
+        The hierarchy of the clusters as a SciPy linkage matrix, with the evidence as its heights.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> from coterie import AutoCluster
+    >>> X, _ = make_moons(1000, noise=0.05, random_state=0)
+    >>> model = AutoCluster().fit(X)
+    >>> model.n_clusters_, model.verdict_
+    (2, 'separated')
+    >>> model.recut(n_clusters=4).n_clusters_
+    4
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | None = None,
+        *,
+        resolution: float = 1.0,
+        min_cluster_size: float | None = None,
+        metric: str = "euclidean",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.resolution = resolution
+        self.min_cluster_size = min_cluster_size
+        self.metric = metric
+        self.n_jobs = n_jobs
+
+    def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Find the clusters.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_rows, n_columns)
+            Finite numbers.
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n_rows,), optional
+            A weight of 3 equals three copies of the row. A row of weight 0 is labelled, and shapes nothing.
+
+        Returns
+        -------
+        self
+        """
+        rows = self._check_rows(X)
+        return self._fit_data(Data(rows, check_weights(sample_weight, rows.shape[0]), self.n_jobs), X)
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Give each row a probability for each cluster. The largest is that of the cluster from `predict`.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_rows, n_columns)
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_rows, n_clusters)
+        """
+
+        def answer(rows: Any) -> np.ndarray:
+            return probabilities(self._structure, self._clusters, self._space, rows)
+
+        return self._in_chunks(answer, self._check_new_rows(X))
+
+    def outlier_scores(self, X: ArrayLike) -> np.ndarray:
+        """Score new rows as `outlier_scores_` does the fitted ones.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_rows, n_columns)
+
+        Returns
+        -------
+        scores : ndarray of shape (n_rows,)
+        """
+        return self._in_chunks(self._score, self._check_new_rows(X))
+
+    def recut(self, n_clusters: int | None = None, resolution: float | None = None) -> Self:
+        """Return a new model of the same rows at another level of detail, without fitting again.
+
+        Parameters
+        ----------
+        n_clusters : int, optional
+            By default, the evidence decides.
+        resolution : float, optional
+            By default, this model's.
+
+        Returns
+        -------
+        model : AutoCluster
+            Equal to one fitted with these parameters.
+        """
+        self._check_fitted()
+        other = copy.copy(self)
+        vars(other).pop("_summary", None)
+        if "_space" in vars(self):
+            other._space = self._space
+        other.set_params(n_clusters=n_clusters, resolution=self.resolution if resolution is None else resolution)
+        other._check_parameters()
+        other._cut()
+        return other
+
+    @cached_property
+    def borders_(self) -> list[Border]:
+        self._check_fitted()
+        clusters = self._clusters
+        sizes = np.bincount(clusters.labels)
+        return find_borders(self._structure.contacts, clusters.of_leaves, sizes, clusters.links, clusters.evidence)
+
+    @cached_property
+    def verdict_(self) -> str:
+        self._check_fitted()
+        if not (self._cut_evidence() > 1).any():
+            return "no natural groups"
+        return "separated" if all(border.separated for border in self.borders_) else "overlapping"
+
+    @cached_property
+    def alternatives_(self) -> list[int]:
+        if self.verdict_ == "no natural groups":
+            counts = best_segment_counts(self._structure.points, self._structure.weights)
+            return [count for count in counts if count != self.n_clusters_]
+        return next_best_counts(self._cut_evidence(), self.n_clusters_)
+
+    @cached_property
+    def linkage_(self) -> np.ndarray:
+        self._check_fitted()
+        return linkage_matrix(self._clusters.links, self._clusters.evidence)
+
+    @cached_property
+    def _space(self) -> Any:
+        return Space(self._structure.points, n_jobs=self.n_jobs)
+
+    def _check_parameters(self) -> None:
+        check_number("n_clusters", self.n_clusters, at_least=1, integer=True, optional=True)
+        check_number("resolution", self.resolution, above=0)
+        check_number("min_cluster_size", self.min_cluster_size, above=0, optional=True)
+        check_choice("metric", self.metric, METRICS)
+
+    def _fit(self, data: Data) -> None:
+        counted = np.ones(data.X.shape[0], np.bool_) if data.weights is None else data.weights > 0
+        if data.weights is not None and not counted.all():
+            space = Data(self._coordinates(data.X)[counted], data.weights[counted], self.n_jobs).space
+        elif self.metric == "haversine":
+            space = Data(self._coordinates(data.X), data.weights, self.n_jobs).space
+        else:
+            space = data.space
+        self._structure, scores = learn_structure(space)
+        self._row_points, self.outlier_scores_ = space.inverse, scores[space.inverse]
+        if not counted.all():
+            self._row_points, self.outlier_scores_ = np.empty(len(counted), np.int32), np.empty(len(counted))
+            self._row_points[counted], self.outlier_scores_[counted] = space.inverse, scores[space.inverse]
+            self._row_points[~counted] = self._in_chunks(self._nearest_points, data.X[~counted])
+            self.outlier_scores_[~counted] = self._in_chunks(self._score, data.X[~counted])
+        self._cut()
+
+    def _cut(self) -> None:
+        n_points = len(self._structure.weights)
+        if self.n_clusters is not None and self.n_clusters > n_points:
+            raise ValueError(
+                f"n_clusters={self.n_clusters} is more than the number of distinct rows in X (n_samples={n_points})."
+            )
+        self._clusters = choose_clusters(
+            self._structure, self.n_clusters, self.resolution, self.min_cluster_size, self.n_jobs
+        )
+        self.n_clusters_ = len(self._clusters.links) + 1
+        self.labels_ = self._clusters.labels[self._row_points]
+
+    def _cut_evidence(self) -> np.ndarray:
+        return self._structure.hierarchy.evidence[allowed_cuts(self._structure, self.min_cluster_size)]
+
+    def _coordinates(self, X: Any) -> Any:
+        return on_sphere(X) if self.metric == "haversine" else X
+
+    def _in_chunks(self, answer: Callable[[Any], np.ndarray], X: Any) -> np.ndarray:
+        X = self._coordinates(X)
+        return np.concatenate([answer(X[start : start + _CHUNK]) for start in range(0, X.shape[0], _CHUNK)])
+
+    def _nearest_points(self, rows: Any) -> np.ndarray:
+        return self._space.query(rows, 1)[1][:, 0]
+
+    def _predict(self, X: Any) -> np.ndarray:
+        return self._clusters.labels[self._in_chunks(self._nearest_points, X)]
+
+    def _score(self, rows: Any) -> np.ndarray:
+        structure = self._structure
+        distances, indices = self._space.query(rows, min(outliers.N_NEIGHBORS + 1, len(structure.weights)))
+        # A fitted row finds itself first.
+        radii = np.where(distances[:, 0] == 0, outliers.radii_of(distances[:, 1:]), outliers.radii_of(distances))
+        return outliers.outlier_scores(radii, structure.typical_radii[structure.hierarchy.leaves[indices[:, 0]]])
