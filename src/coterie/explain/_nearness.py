@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from .._auto.sphere import on_sphere
 from ._data import Clustering, Sample
 
 N_TYPICAL = 3
@@ -38,6 +39,8 @@ def _remoteness(data: Clustering, rows: np.ndarray) -> np.ndarray:
 def points_of(data: Clustering, rows: np.ndarray | slice) -> Any:
     """Rows between which Euclidean distance has the order of the estimator's metric."""
     points = data.features[rows].astype(np.float64, copy=False)
+    if data.metric == "haversine":
+        return on_sphere(points)
     if data.metric != "cosine":
         return points
     norms = np.sqrt(_squared_norms(points))
