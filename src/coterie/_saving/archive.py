@@ -53,7 +53,7 @@ def save(model: BaseEstimator, path: str | os.PathLike[str]) -> None:
         raise TypeError(f"save(model, path) takes one of coterie's own estimators, not a {type(model).__name__}.")
     check_is_fitted(model)
     fields = fields_of(model)
-    if hasattr(model, "explain"):
+    if hasattr(model, "_fitted_rows") or hasattr(model, "_summary"):
         summary = model.explain().summary
         # The names and texts of typical rows are the user's, and a model has no need of them.
         fields["_summary"] = summary._replace(clusters=[one._replace(examples=[]) for one in summary.clusters])

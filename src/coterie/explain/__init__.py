@@ -1,7 +1,7 @@
 """What sets clusters apart, as data that prints well. Start from ``model.explain()``."""
 
 from ._data import Table
-from ._explanation import Explanation, explain_model
+from ._explanation import Explanation, explain_model, saved_explanation
 from ._facts import Alternative, ColumnUse, Comparison, Condition, Neighbors, Profile, Rule, Step, Summary, Trait
 from ._reasons import Cell, Difference, PairReason, RowReason
 
@@ -23,4 +23,5 @@ __all__ = [
     "Table",
     "Trait",
     "explain_model",
+    "saved_explanation",
 ]

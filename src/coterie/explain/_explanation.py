@@ -13,6 +13,8 @@ from ._terminal import summary_text
 from ._traits import Scores, score_columns
 from ._words import Origin
 
+_NO_DATA = "A saved model does not keep the data that this needs. Pass it again: model.explain(X)."
+
 
 class Evidence(NamedTuple):
     """The rows behind a summary, which a saved model does not keep."""
@@ -111,7 +113,7 @@ class Explanation:
 
     def _rows(self) -> Evidence:
         if self._evidence is None:
-            raise ValueError("A saved model keeps the summary but not the data. Pass the data: model.explain(X).")
+            raise ValueError(_NO_DATA)
         return self._evidence
 
 
@@ -133,8 +135,8 @@ def explain_model(
     """
     if X is None and not hasattr(estimator, "_fitted_rows"):
         if feature_names is not None:
-            raise ValueError("A saved model does not keep the data. To name its columns, pass X as well.")
-        return Explanation(estimator._summary)
+            raise ValueError(_NO_DATA)
+        return saved_explanation(estimator)
 
     metric = getattr(estimator, "metric", "euclidean")
     if X is None:
@@ -154,6 +156,13 @@ def explain_model(
     sample = data.sample()
     evidence = Evidence(data, sample, score_columns(sample))
     return Explanation(summarize(estimator, *evidence, fitted_rows=X is None), evidence)
+
+
+def saved_explanation(model: Any) -> Explanation:
+    """The summary that was saved with a model. One that was cut again since has none."""
+    if not hasattr(model, "_summary"):
+        raise ValueError(_NO_DATA)
+    return Explanation(model._summary)
 
 
 def _column_names(estimator: Any, n_columns: int, given: Sequence[str] | None) -> list[str]:
