@@ -7,6 +7,10 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `coterie --help` does not wait for scikit-learn.
 _HOMES: dict[str, str] = {
+    "ASCA": "._estimators.asca",
+    "ChainClustering": "._estimators.chains",
+    "OICCKMeans": "._estimators.oicc",
+    "TDMST": "._estimators.tdmst",
     "AutoCluster": "._estimators.auto",
     "ModelFileError": "._saving",
     "TableCluster": ".tables",
@@ -14,7 +18,7 @@ _HOMES: dict[str, str] = {
     "load": "._saving",
     "save": "._saving",
 }
-_SUBMODULES: tuple[str, ...] = ("explain", "tables")
+_SUBMODULES: tuple[str, ...] = ("datasets", "explain", "metrics", "plot", "tables")
 
 
 def __getattr__(name: str) -> Any:
