@@ -13,10 +13,9 @@ from coterie._cli.files import input_name, preparation, read_input
 from coterie._cli.methods import ESTIMATORS, default_estimator
 from coterie._cli.terminal import Display, print_json, working
 from coterie._estimators.base import Data
-from coterie._text import printable
+from coterie._text import category_key, printable
 from coterie.tables import TablePreparer
 from coterie.tables._names import find_columns, listed, quoted
-from coterie.tables._summary import category_key
 
 
 def run(given: Arguments) -> None:

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from coterie._runtime import map_chunks
+from coterie._text import category_key
 from coterie.tables._names import quoted
-from coterie.tables._summary import category_key
 
 
 class Step(NamedTuple):

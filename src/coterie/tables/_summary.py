@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from coterie._text import category_key
 from coterie.tables._parsing import Field
 
 SKETCH_SIZE = 16384
@@ -47,11 +48,6 @@ def summarise(cells: pl.Series, field: Field) -> Summary:
         return Summary(field, n_filled, len(distinct))
     categories = tuple(category_key(distinct).unique().sort())
     return Summary(field, n_filled, len(categories), categories=categories if len(categories) <= MAX_CATEGORIES else ())
-
-
-def category_key(cells: pl.Series) -> pl.Series:
-    """Yes, YES and a full-width yes are one answer."""
-    return cells.str.normalize("NFKC").str.to_lowercase().str.replace(r"(\pL)\.$", "$1")
 
 
 def moments(values: np.ndarray, weights: np.ndarray) -> tuple[float, float, float]:
