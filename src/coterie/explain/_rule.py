@@ -16,7 +16,7 @@ MAX_COLUMNS = 12
 MAX_CLUSTERS = 8
 MAX_CONDITIONS = 3
 N_BINS = 512
-COST_OF_A_STEP = 0.02  # The accuracy that a further step has to bring.
+COST_OF_A_STEP = 0.03  # The accuracy that a further step has to bring.
 
 
 class _Node:

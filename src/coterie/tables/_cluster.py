@@ -10,7 +10,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 import coterie
-from coterie.explain import ColumnUse, Explanation, Table, explain_model
+from coterie.explain import ColumnUse, Explanation, Table, explain_model, saved_explanation
 from coterie.tables._preparer import Names, Prepared, TablePreparer
 
 
@@ -113,7 +113,7 @@ class TableCluster(ClusterMixin, BaseEstimator):
         check_is_fitted(self)
         if X is None:
             if not hasattr(self, "_fitted_rows"):
-                return Explanation(self._summary)  # coterie.load sets it
+                return saved_explanation(self)
             return explain_model(self.estimator_, table=self._fitted_rows)
         rows = self.preparer_._prepare(X, every_column=True)
         if not rows.kept.any():
