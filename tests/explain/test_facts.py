@@ -133,6 +133,11 @@ def test_typical_rows_and_neighbours_follow_the_metric(form):
     assert explanation.row(0).neighbors == np.argsort(between[0])[1:11].tolist()
 
 
+def test_neighbours_reach_across_the_180th_meridian():
+    places = [[0, 179.9], [0, 175], [0, -179.9], [40, 10], [41, 10]]
+    assert explain(places, [0, 0, 0, 1, 1], metric="haversine").row(0).neighbors[:2] == [2, 1]
+
+
 def test_embeddings_in_a_table_are_told_by_their_texts():
     X, labels = blobs([30, 20], 48)
     texts = [f"about {'cats' if label else 'tax'}, no. {row}" for row, label in enumerate(labels)]
