@@ -48,7 +48,9 @@ def test_each_kind_of_column(rng):
     ("name", "values", "note"),
     [
         ("n", np.arange(N), "an ID"),
-        ("n", np.arange(N) % 70, "an ID"),
+        ("n", np.arange(N) % 70, "a counter"),
+        ("n", np.arange(N) // 13, "a counter"),
+        ("n", np.sort(np.random.default_rng(0).geometric(0.2, N)), "standardised"),
         ("n", np.arange(N) * 7 % N, "an ID"),
         ("amount_paid", np.arange(N) ** 2, "standardised"),
         ("store_id", np.arange(N) * 7 % 31, "a code"),
@@ -59,6 +61,10 @@ def test_each_kind_of_column(rng):
 )
 def test_ids_and_their_lookalikes(name, values, note, rng):
     assert notes({name: values, "b": rng.normal(size=N)})[name] == note
+
+
+def test_a_grid_is_not_two_counters():
+    assert TablePreparer().fit({"a": np.arange(900) // 30, "b": np.arange(900) % 30}).columns_used_ == ["a", "b"]
 
 
 def test_standardising_matches_scikit_learn(rng):

@@ -40,6 +40,8 @@ def run(given: Arguments) -> None:
             score = adjusted_rand_score(labels[first], labels[second])
             results[first]["agreement"][second] = results[second]["agreement"][first] = score
 
+        if display.has_compiled:
+            display.say("Note: These times include compiling. Run it again for the true ones.")
         display.close()
         facts = {
             "n_rows": len(rows.kept),

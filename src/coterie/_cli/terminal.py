@@ -23,7 +23,7 @@ class Display(progress.Listener):
         self._lock = threading.RLock()
         self._bar: Any = None
         self._stage: tuple[str, int, int] = ("", 0, 0)
-        self._has_compiled = self._is_closed = False
+        self.has_compiled = self._is_closed = False
         self._timer = threading.Timer(_QUIET_SECONDS, self._open)
         self._timer.daemon = True
         if sys.stderr.isatty():
@@ -31,8 +31,8 @@ class Display(progress.Listener):
 
     def compiling(self) -> None:
         with self._lock:
-            if not self._has_compiled:
-                self._has_compiled = True
+            if not self.has_compiled:
+                self.has_compiled = True
                 self.say("Compiling for this machine. The result is kept, so later runs start faster.")
 
     def advance(self, stage: str, done: int, total: int) -> None:

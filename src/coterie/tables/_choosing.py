@@ -87,7 +87,19 @@ def _objection(summary: Summary, n_rows: int) -> str:
         return "a date"
     # Row numbers stay row numbers after the file is sorted by something else.
     shuffled = summary.n_filled >= 20 and summary.n_distinct == summary.n_filled == high - low + 1
-    return "an ID" if shuffled or (summary.steps >= 0.9 and summary.n_filled > 3) else ""
+    if shuffled or (summary.steps >= 0.9 and summary.n_filled > 3):
+        return "an ID" if unique else "a counter"
+    return "a counter" if _counts_batches(summary) else ""
+
+
+def _counts_batches(summary: Summary) -> bool:
+    """Day 1, day 2 and so on, with like numbers of rows. A measure that the file is sorted by has rare values too."""
+    low, high = summary.values[[0, -1]]
+    if not (summary.rising and low in (0, 1) and summary.n_distinct > max(FEW_VALUES, high / 2)):
+        return False
+    runs = np.bincount((summary.values - low).astype(np.intp), summary.weights)
+    short, long = np.quantile(runs[runs > 0], [0.1, 0.9])
+    return bool(long <= 2 * short and short > 1)
 
 
 def _best_columns(summaries: Sequence[Summary], reasons: dict[str, str]) -> list[Summary]:
@@ -108,7 +120,7 @@ def _best_columns(summaries: Sequence[Summary], reasons: dict[str, str]) -> list
     categories = [s for s in having("text") if s.categories and s.n_distinct <= s.n_filled / 2]
     if len(categories) > len(numbers) and len(categories) + len(numbers) > 1:  # one column is its own answer
         return categories + numbers
-    last_resort = having("a year", "a date") or having("constant")
+    last_resort = having("a year", "a date", "a counter") or having("constant")
     return numbers or [summary for summary in last_resort if summary.field.kind == "number"]
 
 

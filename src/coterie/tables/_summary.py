@@ -14,7 +14,7 @@ _EXACT_TAIL = 2048
 
 
 class Summary(NamedTuple):
-    """One column in a bounded space. Only `steps` depends on the order of the rows."""
+    """One column in a bounded space. Only `steps` and `rising` depend on the order of the rows."""
 
     field: Field
     n_filled: int
@@ -26,6 +26,8 @@ class Summary(NamedTuple):
     whole: bool = False
     steps: float = 0.0
     """The share of the cells that are one more than the cell above."""
+    rising: bool = False
+    """Whether no cell is less than the cell above. Like `steps`, it is found for whole numbers only."""
     categories: tuple[str, ...] = ()
     """The distinct texts, if they are few."""
     width: int = 1
@@ -69,8 +71,11 @@ def _summarise_numbers(numbers: np.ndarray, field: Field) -> Summary:
     edges = np.arange(n + 1) if n <= SKETCH_SIZE else _sketch_edges(n)
     values = ordered[(edges[:-1] + edges[1:]) // 2]
     whole = bool((values == np.rint(values)).all())
-    steps = float(np.mean(np.diff(numbers) == 1)) if whole and n > 1 else 0.0
-    return Summary(field, n, n_distinct, values, np.diff(edges).astype(np.float64), whole, steps)
+    summary = Summary(field, n, n_distinct, values, np.diff(edges).astype(np.float64), whole)
+    if not whole or n == 1:
+        return summary
+    changes = np.diff(numbers)
+    return summary._replace(steps=float(np.mean(changes == 1)), rising=bool(changes.min() >= 0))
 
 
 def _sketch_edges(n: int) -> np.ndarray:
