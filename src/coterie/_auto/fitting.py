@@ -4,12 +4,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from coterie._auto import communities
 from coterie._auto.borders import Contacts, find_contacts, intrinsic_dimension
 from coterie._auto.density import Mixture, find_density_tree
 from coterie._auto.hierarchy import FAINT, SMALLEST, Hierarchy, cut, hierarchy_of, possible_cuts
 from coterie._auto.outliers import N_NEIGHBORS, outlier_scores, radii_of, typical_radii
+from coterie._auto.routing import FEW_POINTS
 from coterie._auto.segments import add_segments
 from coterie._methods.numbering import number_by_size
+from coterie.geometry import Space
+from coterie.geometry._graph_space import GraphSpace
 
 
 class Structure(NamedTuple):
@@ -21,6 +25,11 @@ class Structure(NamedTuple):
     mixture: Mixture | None  # A Gaussian for each leaf, where there is one.
     contacts: Contacts
     typical_radii: np.ndarray  # For each leaf.
+    approximate: bool  # Whether the neighbours came from the approximate search.
+
+    @property
+    def has_coordinates(self) -> bool:
+        return isinstance(self.points, np.ndarray)
 
 
 class Clusters(NamedTuple):
@@ -31,23 +40,33 @@ class Clusters(NamedTuple):
     segmented: bool
 
 
-def learn_structure(space: Any) -> tuple[Structure, np.ndarray]:
+def learn_structure(space: Space | GraphSpace) -> tuple[Structure, np.ndarray]:
     """The structure, and each point's outlier score."""
-    distances, indices = space.neighbors(min(N_NEIGHBORS, len(space.weights) - 1))
-    dimension = intrinsic_dimension(distances)
-    if len(distances) == 1:
-        leaves, links, evidence, mixture = np.zeros(1, np.intp), np.empty((0, 2), np.intp), np.empty(0), None
-    else:
-        leaves, links, evidence, mixture = find_density_tree(space)
+    k = N_NEIGHBORS if isinstance(space, Space) else communities.N_NEIGHBORS
+    distances, indices = space.neighbors(min(k, len(space.weights) - 1))
+    leaves, links, evidence, mixture = _find_tree(space)
     hierarchy = hierarchy_of(leaves, space.weights, links, evidence)
     cuts = possible_cuts(hierarchy, SMALLEST * space.weights.min())
     clusters = cut(hierarchy, cuts[hierarchy.evidence[cuts] > 1])
     radii = radii_of(distances)
     typical = typical_radii(radii, space.weights, clusters[leaves], clusters.max() + 1)[clusters]
-    contacts = find_contacts(leaves, distances, indices, dimension)
-    return Structure(space.points, space.weights, hierarchy, mixture, contacts, typical), outlier_scores(
-        radii, typical[leaves]
-    )
+    contacts = find_contacts(leaves, distances, indices, intrinsic_dimension(distances))
+    approximate = not (isinstance(space, Space) or space.exact)
+    structure = Structure(space.points, space.weights, hierarchy, mixture, contacts, typical, approximate)
+    return structure, outlier_scores(radii, typical[leaves])
+
+
+def _find_tree(space: Space | GraphSpace) -> tuple[np.ndarray, np.ndarray, np.ndarray, Mixture | None]:
+    if len(space.weights) == 1:
+        return np.zeros(1, np.intp), np.empty((0, 2), np.intp), np.empty(0), None
+    if isinstance(space, Space):
+        return find_density_tree(space)
+    leaves, links, evidence = communities.find_community_tree(space)
+    if (evidence > 1).any() or len(leaves) > FEW_POINTS or not isinstance(space.points, np.ndarray):
+        return leaves, links, evidence, None
+    exact = Space(space.points, weights=space.weights, n_jobs=space.n_jobs)
+    leaves, links, evidence, mixture = find_density_tree(exact)
+    return leaves[exact.inverse], links, evidence, mixture
 
 
 def allowed_cuts(structure: Structure, min_size: float | None) -> np.ndarray:
@@ -63,8 +82,10 @@ def choose_clusters(
     evidence = hierarchy.evidence[cuts]
     if n_clusters is None:
         cuts = cuts[evidence * resolution > 1]
-    else:
+    elif structure.has_coordinates:
         cuts = cuts[(evidence > FAINT) & (evidence > 1).any()][: n_clusters - 1]
+    else:
+        cuts = _strongest_cuts(hierarchy, cuts, n_clusters)
     of_leaves = cut(hierarchy, cuts)
     labels, links, evidence = (
         of_leaves[hierarchy.leaves],
@@ -79,3 +100,14 @@ def choose_clusters(
     numbers = np.empty(len(links) + 1, np.intp)
     numbers[labels] = numbered
     return Clusters(numbered, numbers[of_leaves], numbers[links], evidence, segmented)
+
+
+def _strongest_cuts(hierarchy: Hierarchy, allowed: np.ndarray, n_clusters: int) -> np.ndarray:
+    """Without dense coordinates there are no segments, so the tree must supply every cluster."""
+    if n_clusters > len(hierarchy.masses):
+        raise ValueError(
+            f"n_clusters={n_clusters} is more than the {len(hierarchy.masses)} smallest groups in the neighbour graph. "
+            "Only dense coordinates can be cut finer."
+        )
+    others = np.setdiff1d(np.arange(len(hierarchy.links)), allowed)[::-1]
+    return np.sort(np.concatenate((allowed, others))[: n_clusters - 1])[::-1]

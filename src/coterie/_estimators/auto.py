@@ -7,27 +7,29 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 
 from coterie._auto import outliers
 from coterie._auto.borders import Border, find_borders
 from coterie._auto.fitting import allowed_cuts, choose_clusters, learn_structure
 from coterie._auto.hierarchy import linkage_matrix, next_best_counts
 from coterie._auto.probabilities import probabilities
+from coterie._auto.routing import METRICS, open_rows
 from coterie._auto.segments import best_segment_counts
-from coterie._auto.sphere import on_sphere
 from coterie._estimators.base import Clusterer, Data
 from coterie._validation import check_choice, check_number, check_weights
-from coterie.geometry import Space
+from coterie.geometry._factory import open_space
 
-METRICS = ("euclidean", "haversine")
-_CHUNK = 1 << 17  # New rows are answered this many at a time.
+_CHUNK = 1 << 17  # New rows are answered this many at a time,
+_CHUNK_CELLS = 1 << 25  # or fewer, if they are dense and would hold more numbers than this.
 
 
 class AutoCluster(Clusterer):
     """Find the groups in data, and how many there are.
 
     Cuts the data at its clear gaps, covers each piece with Gaussian patches, and joins the patches unless a valley
-    lies between them. Every row gets a cluster, and data without groups get one.
+    lies between them. Embeddings, images, sparse matrices and given distances are clustered by the communities of
+    their neighbour graph instead. Every row gets a cluster, and data without groups get one.
 
     Parameters
     ----------
@@ -38,8 +40,10 @@ class AutoCluster(Clusterer):
         Above 1, weaker evidence is enough and the clusters are finer. Below 1 they are coarser.
     min_cluster_size : float, optional
         Groups with fewer rows, or less weight, join a neighbour.
-    metric : {"euclidean", "haversine"}, default="euclidean"
-        With "haversine", the two columns are latitude and longitude in degrees.
+    metric : {"euclidean", "cosine", "haversine", "precomputed"}, default="euclidean"
+        With "cosine", rows are scaled to length 1, and rows of zeros stay at the origin. With "haversine", the two
+        columns are latitude and longitude in degrees. With "precomputed", `X` is a square matrix of distances or a
+        sparse graph of the distances to near neighbours, and new rows are given as distances to the fitted rows.
     n_jobs : int, optional
         The number of threads. By default, all usable cores. It never changes the result.
 
@@ -57,6 +61,10 @@ class AutoCluster(Clusterer):
         The next best numbers of clusters. Where there are no natural groups, the best numbers of segments.
     linkage_ : ndarray of shape (n_clusters - 1, 4)
         The hierarchy of the clusters as a SciPy linkage matrix, with the evidence as its heights.
+    method_ : {"density", "communities"}
+        Which method the data called for.
+    search_ : {"exact", "approximate"}
+        How the nearest neighbours were found.
 
     Examples
     --------
@@ -69,6 +77,9 @@ class AutoCluster(Clusterer):
     >>> model.recut(n_clusters=4).n_clusters_
     4
     """
+
+    _dtypes = (np.float64, np.float32, np.float16)
+    _accept_sparse = True
 
     def __init__(
         self,
@@ -90,7 +101,7 @@ class AutoCluster(Clusterer):
 
         Parameters
         ----------
-        X : array-like or data frame of shape (n_rows, n_columns)
+        X : array-like, data frame or sparse matrix of shape (n_rows, n_columns)
             Finite numbers.
         y : None
             Ignored.
@@ -109,7 +120,7 @@ class AutoCluster(Clusterer):
 
         Parameters
         ----------
-        X : array-like or data frame of shape (n_rows, n_columns)
+        X : array-like, data frame or sparse matrix of shape (n_rows, n_columns)
 
         Returns
         -------
@@ -126,7 +137,7 @@ class AutoCluster(Clusterer):
 
         Parameters
         ----------
-        X : array-like or data frame of shape (n_rows, n_columns)
+        X : array-like, data frame or sparse matrix of shape (n_rows, n_columns)
 
         Returns
         -------
@@ -175,7 +186,7 @@ class AutoCluster(Clusterer):
 
     @cached_property
     def alternatives_(self) -> list[int]:
-        if self.verdict_ == "no natural groups":
+        if self.verdict_ == "no natural groups" and self._structure.has_coordinates:
             counts = best_segment_counts(self._structure.points, self._structure.weights)
             return [count for count in counts if count != self.n_clusters_]
         return next_best_counts(self._cut_evidence(), self.n_clusters_)
@@ -185,9 +196,24 @@ class AutoCluster(Clusterer):
         self._check_fitted()
         return linkage_matrix(self._clusters.links, self._clusters.evidence)
 
+    @property
+    def method_(self) -> str:
+        self._check_fitted()
+        return "communities" if self._structure.mixture is None and len(self._structure.weights) > 1 else "density"
+
+    @property
+    def search_(self) -> str:
+        self._check_fitted()
+        return "approximate" if self._structure.approximate else "exact"
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        return tags
+
     @cached_property
     def _space(self) -> Any:
-        return Space(self._structure.points, n_jobs=self.n_jobs)
+        return open_space(self._structure.points, approximate=self._structure.approximate, n_jobs=self.n_jobs)
 
     def _check_parameters(self) -> None:
         check_number("n_clusters", self.n_clusters, at_least=1, integer=True, optional=True)
@@ -196,20 +222,17 @@ class AutoCluster(Clusterer):
         check_choice("metric", self.metric, METRICS)
 
     def _fit(self, data: Data) -> None:
-        counted = np.ones(data.X.shape[0], np.bool_) if data.weights is None else data.weights > 0
-        if data.weights is not None and not counted.all():
-            space = Data(self._coordinates(data.X)[counted], data.weights[counted], self.n_jobs).space
-        elif self.metric == "haversine":
-            space = Data(self._coordinates(data.X), data.weights, self.n_jobs).space
-        else:
-            space = data.space
+        space, points, self._frame = open_rows(data.X, data.weights, self.metric, self.n_jobs, lambda: data.space)
         self._structure, scores = learn_structure(space)
-        self._row_points, self.outlier_scores_ = space.inverse, scores[space.inverse]
-        if not counted.all():
-            self._row_points, self.outlier_scores_ = np.empty(len(counted), np.int32), np.empty(len(counted))
-            self._row_points[counted], self.outlier_scores_[counted] = space.inverse, scores[space.inverse]
-            self._row_points[~counted] = self._in_chunks(self._nearest_points, data.X[~counted])
-            self.outlier_scores_[~counted] = self._in_chunks(self._score, data.X[~counted])
+        if self._structure.approximate:  # Its index is small, and slow to build again.
+            space.forget()
+            self._space = space
+        self._row_points, self.outlier_scores_ = points, scores[points]
+        if data.weights is not None and not data.weights.all():
+            counted, others = np.flatnonzero(data.weights), np.flatnonzero(data.weights == 0)
+            order = np.argsort(np.concatenate((counted, others)))
+            self._row_points = np.append(points, self._in_chunks(self._nearest_points, data.X[others]))[order]
+            self.outlier_scores_ = np.append(scores[points], self._in_chunks(self._score, data.X[others]))[order]
         self._cut()
 
     def _cut(self) -> None:
@@ -227,12 +250,10 @@ class AutoCluster(Clusterer):
     def _cut_evidence(self) -> np.ndarray:
         return self._structure.hierarchy.evidence[allowed_cuts(self._structure, self.min_cluster_size)]
 
-    def _coordinates(self, X: Any) -> Any:
-        return on_sphere(X) if self.metric == "haversine" else X
-
     def _in_chunks(self, answer: Callable[[Any], np.ndarray], X: Any) -> np.ndarray:
-        X = self._coordinates(X)
-        return np.concatenate([answer(X[start : start + _CHUNK]) for start in range(0, X.shape[0], _CHUNK)])
+        step = _CHUNK if issparse(X) and self._frame.sparse else min(_CHUNK, _CHUNK_CELLS // X.shape[1] + 1)
+        chunks = (self._frame.coordinates(X[start : start + step], self.n_jobs) for start in range(0, X.shape[0], step))
+        return np.concatenate([answer(chunk) for chunk in chunks])
 
     def _nearest_points(self, rows: Any) -> np.ndarray:
         return self._space.query(rows, 1)[1][:, 0]

@@ -10,8 +10,11 @@ from typing import Any
 
 CLASSES = {
     "auto": "coterie._estimators.auto:AutoCluster",
+    "auto.axes": "coterie._auto.axes:Axes",
     "auto.clusters": "coterie._auto.fitting:Clusters",
+    "auto.columns": "coterie.geometry._precomputed:Columns",
     "auto.contacts": "coterie._auto.borders:Contacts",
+    "auto.frame": "coterie._auto.routing:Frame",
     "auto.hierarchy": "coterie._auto.hierarchy:Hierarchy",
     "auto.mixture": "coterie._auto.density:Mixture",
     "auto.structure": "coterie._auto.fitting:Structure",

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from coterie._runtime import map_chunks
 from coterie.geometry._cells import Cells
 from coterie.geometry._checks import as_rows, magnitude
-from coterie.geometry._graph_space import GraphSpace
+from coterie.geometry._graph_space import GraphSpace, averaging
+from coterie.geometry._rows import spanning_tree
 from coterie.geometry._scanning import Nearest
 from coterie.geometry._sorting import sort_rows
 
@@ -45,8 +46,6 @@ class ApproximateSpace(GraphSpace):
     array([1., 1., 4.])
     """
 
-    exact = False
-
     def __init__(
         self, X: ArrayLike, *, weights: ArrayLike | None = None, n_jobs: int | None = None, overwrite: bool = False
     ) -> None:
@@ -61,6 +60,14 @@ class ApproximateSpace(GraphSpace):
         top = np.finfo(self.points.dtype).maxexp // 2 - 16  # Squared distances are finite up to a little above 2**top.
         self._shift, self._farthest = 0 if _MIN_EXPONENT <= exponent <= top else top - exponent, 2.0 ** (top + 4)
 
+    @property
+    def exact(self) -> bool:
+        """Whether there are so few points that all pairs are compared."""
+        return self._cells.centres is None
+
+    def link_parts(self, parts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return spanning_tree(averaging(parts, self.points.dtype) @ self.points, n_jobs=self.n_jobs)
+
     @cached_property
     def _cells(self) -> Cells:
         return Cells(np.ldexp(self.points, self._shift) if self._shift else self.points, self.n_jobs)
@@ -70,7 +77,7 @@ class ApproximateSpace(GraphSpace):
         if self._shift or largest > self._farthest:
             with np.errstate(over="ignore"):
                 Q = np.ldexp(Q, self._shift, dtype=np.float64).clip(-self._farthest, self._farthest)
-        Q = np.require(Q, self.points.dtype, "CAW")
+        Q = np.require(Q, self.points.dtype, ["C", "A", "W"])
         return self._distances(self._cells.search(Q, np.arange(len(Q), dtype=np.int32), k))
 
     def _search_own(self, k: int) -> tuple[np.ndarray, np.ndarray]:

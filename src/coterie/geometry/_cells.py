@@ -32,7 +32,7 @@ class Cells:
         self.cell_ranks: np.ndarray = np.argsort(self.centres.tour) if self.centres else np.zeros(1, np.intp)
         self.borders = np.concatenate(([0], np.bincount(homes, minlength=len(self.cell_ranks)).cumsum()))
         # In this order, points that follow each other visit the same cells, which then stay in the cache.
-        self.tour = np.argsort(self.cell_ranks[homes], kind="stable")
+        self.tour: np.ndarray = np.argsort(self.cell_ranks[homes], kind="stable")
 
     def search(self, Q: np.ndarray, rows: np.ndarray, k: int) -> Nearest:
         """The `k` nearest points to each of ``Q[rows]``."""

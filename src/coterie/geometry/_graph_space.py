@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import minimum_spanning_tree
 
 from coterie._runtime import thread_count
 from coterie.geometry._checks import check_count, one_each
@@ -13,8 +15,6 @@ from coterie.geometry._checks import check_count, one_each
 class GraphSpace(ABC):
     """Distinct points in a canonical order, and their nearest neighbours: the part of `Space` that a graph needs."""
 
-    exact = True
-
     def __init__(self, points: Any, inverse: np.ndarray, weights: ArrayLike | None, n_jobs: int | None) -> None:
         thread_count(n_jobs)
         self.points, self.inverse, self.n_jobs = points, inverse, n_jobs
@@ -22,6 +22,10 @@ class GraphSpace(ABC):
         order = np.argsort(weights)  # So that the rounding does not depend on the order of the rows.
         self.weights = np.bincount(inverse[order], weights[order])
         self._neighbors: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+
+    @property
+    def exact(self) -> bool:
+        return True
 
     def neighbors(self, k: int) -> tuple[np.ndarray, np.ndarray]:
         """The distances and indices, both (n_points, k), of each point's nearest other points, nearest first."""
@@ -44,6 +48,10 @@ class GraphSpace(ABC):
             return np.empty((Q.shape[0], k)), np.empty((Q.shape[0], k), np.int32)
         return self._search(Q, k)
 
+    @abstractmethod
+    def link_parts(self, parts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The lengths and edges of a shortest tree over groups of points, each taken as a whole."""
+
     def forget(self) -> None:
         """Free the memory of the remembered neighbours."""
         self._neighbors = {}
@@ -58,3 +66,14 @@ class GraphSpace(ABC):
     def _search_own(self, k: int) -> tuple[np.ndarray, np.ndarray]:
         """Each point's `k` nearest points, itself included."""
         return self._search(self.points, k)
+
+
+def averaging(parts: np.ndarray, dtype: Any = np.float64) -> csr_array:
+    """The matrix that turns a row for each point into the mean row of each part."""
+    return csr_array(((1 / np.bincount(parts)[parts]).astype(dtype), (parts, np.arange(len(parts)))))
+
+
+def tree_of(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The lengths and edges of the minimum spanning tree of a full matrix, whose zeros are distances too."""
+    edges = np.column_stack(minimum_spanning_tree(distances / (distances.max() or 1) + 1).nonzero())
+    return distances[tuple(edges.T)], edges

@@ -8,7 +8,7 @@ from scipy.sparse import coo_array, csr_array, issparse
 from scipy.sparse.csgraph import connected_components
 
 from coterie._runtime import kernel, map_chunks
-from coterie.geometry._graph_space import GraphSpace
+from coterie.geometry._graph_space import GraphSpace, averaging, tree_of
 from coterie.geometry._scanning import Nearest, nothing_found, offer_once
 from coterie.geometry._sorting import ranks, sort_rows
 
@@ -40,7 +40,8 @@ class PrecomputedSpace(GraphSpace):
         if isinstance(X, Columns):
             super().__init__(X, X.inverse, weights, n_jobs)
             return
-        self._matrix = matrix = csr_array(X) if issparse(X) else np.asarray(X)
+        matrix: Any = csr_array(X) if issparse(X) else np.asarray(X)
+        self._matrix = matrix
         zero, n = _check_distances(matrix), matrix.shape[0]
         if issparse(matrix):
             copies = tuple(ends[matrix.data <= zero] for ends in matrix.tocoo().coords)
@@ -55,6 +56,14 @@ class PrecomputedSpace(GraphSpace):
             fingerprints, rows = np.unique(_fingerprints(matrix), return_index=True)
             points = points._replace(fingerprints=fingerprints, owners=inverse[rows])
         super().__init__(points, inverse, weights, n_jobs)
+
+    def link_parts(self, parts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if issparse(self._matrix):  # Nothing is known, so each part hangs from the largest.
+            order = np.argsort(np.bincount(parts), kind="stable")
+            return np.ones(len(order) - 1), np.column_stack((order[:-1], np.full(len(order) - 1, order[-1])))
+        means = averaging(parts[self.inverse])
+        to_parts = map_chunks(lambda start, stop: means @ self._matrix[start:stop].T, means.shape[1], self.n_jobs, 256)
+        return tree_of(means @ np.hstack(to_parts).T)
 
     def _search(self, Q: Any, k: int) -> tuple[np.ndarray, np.ndarray]:
         Q = csr_array(Q) if issparse(Q) else Q

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from coterie._runtime import kernel, map_chunks
-from coterie.geometry._graph_space import GraphSpace
+from coterie.geometry._graph_space import GraphSpace, averaging, tree_of
 from coterie.geometry._scanning import Nearest, nothing_found, offer
 
 _FARTHEST_QUERY = 1e140  # In units of the largest fitted value. Its square is finite.
@@ -38,6 +38,12 @@ class SparseSpace(GraphSpace):
         _, kept, inverse = np.unique(keys, return_index=True, return_inverse=True)
         super().__init__(rows[kept], inverse.astype(np.int32), weights, n_jobs)
         self._shift = -math.frexp(np.abs(rows.data).max(initial=0))[1]
+
+    def link_parts(self, parts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        centres = averaging(parts) @ self._prepare(self.points)[0]
+        products = (centres @ centres.T).toarray()
+        squares = np.add.outer(products.diagonal(), products.diagonal()) - 2 * products
+        return tree_of(np.ldexp(np.sqrt(np.maximum(squares, 0)), -self._shift))
 
     @cached_property
     def _used_columns(self) -> np.ndarray:

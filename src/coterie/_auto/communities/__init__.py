@@ -1,5 +1,5 @@
 """Clusters from the neighbour graph alone, for data in which density means little."""
 
-from coterie._auto.communities.finding import N_NEIGHBORS, Communities, find_communities
+from coterie._auto.communities.finding import N_NEIGHBORS, find_community_tree
 
-__all__ = ["N_NEIGHBORS", "Communities", "find_communities"]
+__all__ = ["N_NEIGHBORS", "find_community_tree"]

@@ -1,41 +1,55 @@
 """The stages in order: graph, fragments, scale, necks, tree."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from coterie._auto.communities.graph import contract, neighbor_graph
-from coterie._auto.communities.joining import closest_pairs, keep_distinct_groups
+from coterie._auto.communities.joining import keep_distinct_groups
 from coterie._auto.communities.merging import merge_tree
 from coterie._auto.communities.necks import Necks
 from coterie._auto.communities.partition import improve, partition
 from coterie._auto.communities.scale import most_typical_partition
+from coterie._auto.forest import components
+from coterie.geometry._graph_space import GraphSpace
 
 N_NEIGHBORS = 20
-_FRAGMENT_PRICE = 6.0  # Fine enough that every partition of the ladder can be built from the fragments.
+_FRAGMENT_PRICE = 6.0  # Five times the highest on the ladder, so that all its partitions can be built from fragments.
+_REFUTED = 0.5  # The evidence left to a cut that the price would make but that has no neck.
+_UNLINKED = 20.0  # The evidence between parts that no link joins.
 
 
-class Communities(NamedTuple):
-    fragments: np.ndarray  # Each point's fragment.
-    clusters: np.ndarray  # Each fragment's cluster.
-    merges: np.ndarray  # Pairs of fragments whose groups merge, in order. Unconnected parts never do.
-    prices: np.ndarray  # The price on size below which each merge pays.
-    pairs: np.ndarray  # Neighbouring clusters.
-    evidence: np.ndarray  # The depth of the neck between each pair, in units of its chance scatter.
-
-
-def find_communities(
-    distances: np.ndarray, indices: np.ndarray, weights: np.ndarray, n_jobs: int | None = None
-) -> Communities:
-    """Cluster distinct points, given their nearest neighbours. An infinite distance marks a missing neighbour."""
-    graph = neighbor_graph(distances, indices, weights)
+def find_community_tree(space: GraphSpace) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each point's fragment, a spanning tree of the fragments, and the evidence that each link lies between clusters."""
+    n = len(space.weights)
+    if space.weights.min() > n:  # A few rows, each repeated many times, are their own neighbours.
+        return np.arange(n), *_link_parts(space, np.arange(n), np.arange(n))
+    distances, indices = space.neighbors(min(N_NEIGHBORS, n - 1))
+    graph = neighbor_graph(distances, indices, space.weights)
     fragments = partition(graph, _FRAGMENT_PRICE)
-    clusters, price = most_typical_partition(contract(graph, fragments), n_jobs)
-    necks = Necks(graph, distances, n_jobs)
-    labels = keep_distinct_groups(necks, improve(graph, clusters[fragments], price))
+    clusters, price = most_typical_partition(contract(graph, fragments), space.n_jobs)
+    labels = keep_distinct_groups(Necks(graph, distances, space.n_jobs), improve(graph, clusters[fragments], price))
 
     _, firsts, fragments = np.unique(labels.astype(np.int64) << 32 | fragments, return_index=True, return_inverse=True)
-    fragments, clusters = fragments.astype(np.int32), labels[firsts]
-    coarse = contract(graph, fragments)
-    pairs = closest_pairs(contract(coarse, clusters))
-    return Communities(fragments, clusters, *merge_tree(coarse, clusters), pairs, necks.evidence(labels, pairs))
+    clusters = labels[firsts]
+    links, prices = merge_tree(contract(graph, fragments.astype(np.int32)), clusters)
+    far_links, far_evidence = _link_parts(space, fragments, components(links, len(clusters)))
+    evidence = _evidence(np.sqrt(price / prices), clusters[links])
+    return fragments, np.concatenate((links, far_links)), np.append(evidence, far_evidence)
+
+
+def _evidence(margins: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Bend each merge's margin over the chosen price so that it is above 1 between clusters and below 1 within."""
+    inside = ends[:, 0] == ends[:, 1]
+    tops = np.zeros(ends.max(initial=0) + 1)
+    np.maximum.at(tops, ends[inside, 0], margins[inside])
+    within = margins * np.where(tops < 1, 1, _REFUTED / np.maximum(tops, 1))[ends[:, 0]]
+    return np.where(inside, within, 1 + 1 / (1 / margins**2 + 1 / (_UNLINKED - 1)))
+
+
+def _link_parts(space: GraphSpace, fragments: np.ndarray, parts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Links between the largest fragments of the unconnected parts, with more evidence the farther apart they are."""
+    if not parts.any():
+        return np.empty((0, 2), np.intp), np.empty(0)
+    lengths, edges = space.link_parts(parts[fragments])
+    by_size = np.lexsort((-np.bincount(fragments), parts))
+    largest = by_size[np.searchsorted(parts[by_size], np.arange(parts.max() + 1))]
+    return largest[edges], _UNLINKED * (1 + lengths / (lengths.max() or 1))

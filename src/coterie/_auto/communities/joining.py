@@ -1,13 +1,12 @@
 """Undoing the cuts that pass through no neck."""
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from coterie._auto.communities.graph import Graph, contract, renumber
 from coterie._auto.communities.necks import Necks
+from coterie._auto.forest import components
 
-CLEAR = 3.0  # Evidence that chance does not reach, however many necks are tried.
+_CLEAR = 3.0  # Evidence that chance does not reach, however many necks are tried.
 _PARTNERS = 3  # A group that merges into none of this many closest neighbours will not merge into a farther one.
 
 
@@ -23,7 +22,7 @@ def keep_distinct_groups(necks: Necks, labels: np.ndarray) -> np.ndarray:
     return _join_without_clear_necks(necks, labels, coarse)[labels]
 
 
-def closest_pairs(coarse: Graph) -> np.ndarray:
+def _closest_pairs(coarse: Graph) -> np.ndarray:
     """Each group, followed by each of the few larger groups to which it has the strongest links."""
     sources, ranks = coarse.sources(), np.argsort(np.argsort(coarse.volumes, kind="stable"))
     links = np.flatnonzero(ranks[sources] < ranks[coarse.targets])
@@ -34,9 +33,9 @@ def closest_pairs(coarse: Graph) -> np.ndarray:
 
 def _join_without_necks(necks: Necks, labels: np.ndarray, coarse: Graph) -> np.ndarray:
     """Let each group join the larger neighbour from which it is least distinct, until all are distinct."""
-    unions = np.arange(len(coarse.volumes), dtype=np.int32)
+    unions: np.ndarray = np.arange(len(coarse.volumes), dtype=np.int32)
     while True:
-        pairs = closest_pairs(coarse)
+        pairs = _closest_pairs(coarse)
         evidence = necks.evidence(unions[labels], pairs)
         if not (evidence < 1).any():
             return unions
@@ -44,17 +43,12 @@ def _join_without_necks(necks: Necks, labels: np.ndarray, coarse: Graph) -> np.n
         for small, large in pairs[np.argsort(evidence, kind="stable")[: (evidence < 1).sum()]]:
             if free[small] and joins[large] == large:
                 joins[small], free[small], free[large] = large, False, False
-        joins = renumber(joins)
-        unions, coarse = joins[unions], contract(coarse, joins)
+        unions, coarse = renumber(joins)[unions], contract(coarse, renumber(joins))
 
 
 def _join_without_clear_necks(necks: Necks, labels: np.ndarray, coarse: Graph) -> np.ndarray:
     """Join each connected part that unclear necks alone hold together: among many necks, some pass by chance."""
-    n, pairs = len(coarse.volumes), closest_pairs(coarse)
-    parts, unions = _parts(pairs, n), _parts(pairs[necks.evidence(labels, pairs) < CLEAR], n)
+    n, pairs = len(coarse.volumes), _closest_pairs(coarse)
+    parts, unions = components(pairs, n), components(pairs[necks.evidence(labels, pairs) < _CLEAR], n)
     whole = np.bincount(parts)[parts] == np.bincount(unions)[unions]
     return renumber(np.where(whole, unions, n + np.arange(n)))
-
-
-def _parts(pairs: np.ndarray, n: int) -> np.ndarray:
-    return connected_components(coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(n, n)), directed=False)[1]

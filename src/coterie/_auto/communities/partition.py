@@ -5,8 +5,6 @@ Modularity has the power 2, which glues small groups together however clear they
 no preferred scale at all, so that its answer leaps from one group to hundreds. The power 1.5 lies halfway.
 """
 
-from typing import Any
-
 import numpy as np
 
 from coterie._auto.communities.graph import Graph, contract, renumber
@@ -16,10 +14,12 @@ _MAX_SWEEPS = 12  # Later sweeps move only a few nodes along borders.
 
 
 @inline
-def joining_cost(first: Any, second: Any) -> Any:
+def joining_cost(first: float, second: float) -> float:
     """What it costs, at a price of 1, to have two volumes in one group."""
-    both = first + second
-    return both * np.sqrt(both) - first * np.sqrt(first) - second * np.sqrt(second)
+    small, large = min(first, second), max(first, second)
+    root, large_root = np.sqrt(small + large), np.sqrt(large)
+    # (small + large)**1.5 - large**1.5 - small**1.5, in a form that stays positive however unequal they are.
+    return small * (root + large / (root + large_root) - np.sqrt(small))
 
 
 def partition(graph: Graph, price: float, seed: int = 0) -> np.ndarray:

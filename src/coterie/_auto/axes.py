@@ -1,0 +1,120 @@
+"""Data that lie along a few axes, with nothing but noise in all other directions, are clustered along those axes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from coterie._runtime import kernel, map_chunks, serial_blas
+
+MAX_AXES = 20  # Up to here, Gaussians that are fitted to the data do as well as their neighbour graph.
+_MIN_NOISE_AXES = 4  # Fewer cannot show that they are alike.
+_SAMPLE = 2000
+_PAIR_SAMPLE = 1000
+_EDGE_SLACK = 1.2  # The largest variance of pure noise scatters this far past its expected value.
+_MAX_STRAYS = 3  # More rows than this far off the axes may be a group.
+_STANDS_OUT = 1.5  # The least ratio of the last axis's variance to the next. Without a step, there is no noise floor.
+
+
+class Axes(NamedTuple):
+    centre: np.ndarray
+    directions: np.ndarray  # Orthonormal rows.
+    unit: float  # Dividing by this keeps squares finite.
+    reach: float  # Noise leaves no row farther than this from the axes.
+
+
+def reduce_to_axes(points: np.ndarray, n_jobs: int | None) -> tuple[Axes, np.ndarray] | None:
+    """The axes and the distinct rows' coordinates on them, if there are such axes."""
+    with serial_blas():
+        axes = _find_axes(points[:: 1 + (len(points) - 1) // _SAMPLE].astype(np.float64), len(points))
+    if axes is None:
+        return None
+    coordinates = project(points, axes, n_jobs)
+    return (axes, coordinates) if np.count_nonzero(coordinates[:, -1]) <= _MAX_STRAYS else None
+
+
+def project(X: np.ndarray, axes: Axes, n_jobs: int | None) -> np.ndarray:
+    """The coordinates on the axes, and last the distance from them that noise does not explain, which shows outliers."""
+    coordinates = np.empty((len(X), len(axes.directions) + 1))
+
+    def convert(start: int, stop: int) -> None:
+        with np.errstate(over="ignore"):
+            offsets = np.subtract(X[start:stop], axes.centre, order="C") / axes.unit
+        _project(offsets.clip(-1e100, 1e100), axes.directions, axes.reach, coordinates[start:stop])
+
+    map_chunks(convert, len(X), n_jobs, 2**16 // X.shape[1] + 1)
+    return coordinates
+
+
+def _find_axes(sample: np.ndarray, n_rows: int) -> Axes | None:
+    """The fewest principal axes that leave round, structureless noise."""
+    m, width = len(sample), np.count_nonzero(np.ptp(sample, axis=0))
+    most = min(MAX_AXES, width - _MIN_NOISE_AXES, m - 1)
+    if most < 1:
+        return None
+    largest, centre = np.abs(sample).max(), sample.mean(axis=0)
+    with np.errstate(over="ignore"):
+        precision = np.finfo(np.float32 if (sample.astype(np.float32) == sample).all() else np.float64).eps
+    sample -= centre
+    unit = float(np.abs(sample).max())
+    sample /= unit
+    rounding = (precision * (largest / unit + 64)) ** 2
+    variances, directions = _principal_axes(sample, most + 1)
+    # Adding up from the small end keeps the precision when the noise is tiny.
+    beyond = np.square(sample - sample @ directions.T @ directions).sum() / (m - 1) + variances[::-1].cumsum()[::-1]
+    for count in range(most + 1):
+        spare, freedom = width - count, max(m - count - 1, 1)
+        noise = max(beyond[count] * (m - 1) / (freedom * spare), rounding)
+        # Marchenko and Pastur's edge is the largest variance that a sample of round noise shows.
+        if variances[count] <= _EDGE_SLACK * noise * (1 + np.sqrt(spare / freedom)) ** 2:
+            break
+    else:
+        return None
+    if not count or variances[count - 1] < _STANDS_OUT * variances[count]:
+        return None
+    some, directions = sample[:: 1 + (m - 1) // _PAIR_SAMPLE], np.ascontiguousarray(directions[:count])
+    if noise > rounding and _has_close_pairs((some - some @ directions.T @ directions) / np.sqrt(noise), spare):
+        return None
+    rarity = np.log(n_rows) + 5  # Laurent and Massart's bound on a chi-square, which under one set in 100 passes.
+    reach = np.sqrt(noise * (spare + 2 * np.sqrt(spare * rarity) + 2 * rarity))
+    return Axes(centre, directions, unit, float(reach))
+
+
+def _principal_axes(sample: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The variances and directions of at least `count` axes of centred rows, by subspace iteration."""
+    basis = np.random.default_rng(0).normal(size=(sample.shape[1], min(count + 7, *sample.shape)))
+    for _ in range(3):
+        basis = np.linalg.qr(sample.T @ np.linalg.qr(sample @ basis)[0])[0]
+    scores, lengths, turns = np.linalg.svd(sample @ basis, full_matrices=False)
+    signs = np.where((scores**3).sum(axis=0) < 0, -1, 1)  # So that rounding does not pick the signs.
+    return lengths**2 / (len(sample) - 1), signs[:, None] * turns @ basis.T
+
+
+def _has_close_pairs(rest: np.ndarray, n_axes: int) -> bool:
+    """Whether rows of unit variance clump, as many small groups do although they spread evenly over all axes."""
+
+    def closest(rows: np.ndarray) -> float:
+        products = rows @ rows.T
+        squares = np.add.outer(products.diagonal(), products.diagonal()) - 2 * products
+        np.fill_diagonal(squares, np.inf)
+        return float(np.quantile(squares.min(axis=1), 0.05))
+
+    expected = closest(np.random.default_rng(0).normal(size=(len(rest), n_axes)))
+    return closest(rest) < expected * (1 - np.sqrt(1 / n_axes))  # Squared distances scatter by about this share.
+
+
+@kernel(allocates=False, reorder_sums=True)
+def _project(offsets: np.ndarray, directions: np.ndarray, reach: float, coordinates: np.ndarray) -> None:
+    """Row by row, unlike BLAS, so that a fitted row lands on exactly its old place in any company."""
+    for row in range(len(offsets)):
+        rest = offsets[row]
+        for axis in range(len(directions)):
+            along = 0.0
+            for column in range(len(rest)):
+                along += rest[column] * directions[axis, column]
+            for column in range(len(rest)):
+                rest[column] -= along * directions[axis, column]
+            coordinates[row, axis] = along
+        square = 0.0
+        for column in range(len(rest)):
+            square += rest[column] ** 2
+        coordinates[row, -1] = max(np.sqrt(square) - reach, 0.0)
