@@ -33,7 +33,7 @@ def reduce_to_axes(points: np.ndarray, n_jobs: int | None) -> tuple[Axes, np.nda
 
 
 def project(X: np.ndarray, axes: Axes, n_jobs: int | None) -> np.ndarray:
-    """The coordinates on the axes, and last the distance from them that noise does not explain, which shows outliers."""
+    """The coordinates on the axes, and last, to show outliers, any distance from them beyond the noise."""
     coordinates = np.empty((len(X), len(axes.directions) + 1))
 
     def convert(start: int, stop: int) -> None:

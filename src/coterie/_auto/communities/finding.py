@@ -18,7 +18,7 @@ _UNLINKED = 20.0  # The evidence between parts that no link joins.
 
 
 def find_community_tree(space: GraphSpace) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each point's fragment, a spanning tree of the fragments, and the evidence that each link lies between clusters."""
+    """Each point's fragment, a spanning tree of the fragments, and the evidence for cutting each link."""
     n = len(space.weights)
     if space.weights.min() > n:  # A few rows, each repeated many times, are their own neighbours.
         return np.arange(n), *_link_parts(space, np.arange(n), np.arange(n))
