@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from scipy import sparse
+from scipy.spatial.distance import cdist
 
 import coterie
 from coterie._saving.schema import current_version
@@ -51,6 +52,13 @@ def examples():
         "auto-segments": (coterie.AutoCluster(n_clusters=5), *plain),
         "auto-no-groups": (coterie.AutoCluster(), plain[0][:40], plain[1]),
         "auto-haversine": (coterie.AutoCluster(metric="haversine"), *plain),
+        "auto-axes": (coterie.AutoCluster(), blobs(12, 1), blobs(12, 2)[::9]),
+        "auto-cosine": (coterie.AutoCluster(metric="cosine"), *plain),
+        "auto-sparse": (coterie.AutoCluster(), *map(sparse.csr_array, plain)),
+        "auto-precomputed": (
+            coterie.AutoCluster(metric="precomputed"),
+            *(cdist(X, plain[0]) for X in (plain[0], plain[1][::5])),
+        ),
         "tdmst": (coterie.TDMST(), *plain),
         "oicc": (coterie.OICCKMeans(), *plain),
         "asca": (coterie.ASCA(), *plain),
