@@ -64,7 +64,7 @@ def check_rows(X: Any, *, dtypes: tuple[type, ...] = (np.float64,), accept_spars
 
 def _as_matrix(X: Any, dtypes: tuple[type, ...], accept_sparse: bool) -> Any:
     if isinstance(X, np.ma.MaskedArray):
-        X = X.astype(np.float64).filled(np.nan)
+        X = np.ma.filled(X.astype(np.float64), np.nan)
     if isinstance(X, np.ndarray) or hasattr(X, "columns"):
         array = np.asarray(X)
         if hasattr(X, "dtypes"):

@@ -12,7 +12,7 @@ __all__ = ["make_bank_accounts", "make_mixed_densities", "make_noisy_digits", "m
 Seed = int | np.random.Generator | None
 Labelled = tuple[np.ndarray, np.ndarray]
 
-_DIGIT_STROKES = (
+_DIGIT_STROKES: tuple[list[tuple[float, float]], ...] = (
     [(1, 8), (3, 10), (3, 0)],
     [(0, 8), (1, 9.5), (3, 10), (5, 9), (5, 6.5), (0, 0), (5.5, 0)],
     [(0, 9), (2.5, 10), (5, 8.5), (4.5, 6), (2, 5.2), (5, 4), (5, 1.3), (2.5, 0), (0, 1)],

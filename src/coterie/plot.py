@@ -117,7 +117,7 @@ def decision_graph(model: ChainClustering, ax: Axes | None = None) -> Axes:
     marks = np.column_stack([model.density_, model.separation_])
     by_gamma = np.argsort(-model.density_ * model.separation_)
     shown = np.append(by_gamma[:_MOST_DETAILS], _thinned(by_gamma[_MOST_DETAILS:]))  # keeps the near misses
-    ax.scatter(*marks[shown].T, s=10, c=_colors(model.point_labels_[shown]), linewidths=0)
+    _draw_dots(ax, marks[shown], model.point_labels_[shown], 10)
     _draw_key_points(ax, marks[model.key_points_])
     ax.set(xlabel="density rho", ylabel="separation sigma")
     return _with_legend(ax)
@@ -127,7 +127,7 @@ def chain_coordinates(model: ChainClustering, ax: Axes | None = None) -> Axes:
     """Draw the chain coordinates, in which each cluster is one point, with an area that grows with its size."""
     ax = _axes(model, ChainClustering, ax)
     sizes = np.bincount(model.labels_)
-    ax.scatter(*model.chain_coordinates_.T, s=20 + 400 * sizes / sizes.max(), c=_colors(np.arange(len(sizes))))
+    _draw_dots(ax, model.chain_coordinates_, np.arange(len(sizes)), 20 + 400 * sizes / sizes.max())
     for label, position in enumerate(model.chain_coordinates_[:_MOST_DETAILS]):
         ax.annotate(str(label), position, ha="center", va="center")
     ax.margins(0.15)
@@ -168,7 +168,7 @@ def _draw_rows(ax: Axes, model: Any, rows: np.ndarray, labels: np.ndarray) -> Ca
     else:
         basis = np.eye(n_columns, 2)
         names = [*getattr(model, "feature_names_in_", ()), "", ""]
-    ax.scatter(*(rows @ basis).T, s=np.clip(8000 / len(rows), 2, 20), c=_colors(labels), linewidths=0)
+    _draw_dots(ax, rows @ basis, labels, np.clip(8000 / len(rows), 2, 20))
     ax.set_xlabel(names[0], parse_math=False)
     ax.set_ylabel(names[1], parse_math=False)
     if n_columns == 1:
@@ -197,5 +197,6 @@ def _thinned(array: np.ndarray) -> np.ndarray:
     return array[:: (len(array) - 1) // _MOST_MARKS + 1 or 1]
 
 
-def _colors(labels: np.ndarray) -> np.ndarray:
-    return np.where(labels[:, None] < 0, _GREY, _PALETTE[labels % len(_PALETTE)])
+def _draw_dots(ax: Axes, positions: np.ndarray, labels: np.ndarray, area: ArrayLike) -> None:
+    colors = np.where(labels[:, None] < 0, _GREY, _PALETTE[labels % len(_PALETTE)])
+    ax.scatter(positions[:, 0], positions[:, 1], s=area, c=colors, linewidths=0)

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from coterie import ASCA, TDMST, ChainClustering, OICCKMeans
+from coterie import ASCA, TDMST, ChainClustering, OICCKMeans, load, save
 from coterie._estimators.base import Data
 from tests.samples import sample
 
@@ -40,9 +40,11 @@ def test_takes_a_data_frame_in_a_pipeline(estimator):
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
-def test_predicts_the_same_after_pickling(estimator):
+def test_predicts_the_same_after_pickling_and_saving(estimator, tmp_path):
     model = estimator().fit(X)
-    assert np.array_equal(pickle.loads(pickle.dumps(model)).predict(X + 0.3), model.predict(X + 0.3))
+    save(model, tmp_path / "model")
+    for copy in (pickle.loads(pickle.dumps(model)), load(tmp_path / "model")):
+        assert np.array_equal(copy.predict(X + 0.3), model.predict(X + 0.3))
 
 
 def test_sharing_one_geometry_changes_nothing():

@@ -75,7 +75,11 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         -------
         self
         """
-        return self._fit_data(Data(self._check_rows(X), n_jobs=self.n_jobs), X)
+        data = Data(self._check_rows(X), n_jobs=self.n_jobs)
+        self._fit_data(data, X)
+        if "space" in vars(data):
+            data.space.forget()  # nobody shares it, and predict needs only the search tree
+        return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Give each row a cluster. The fitted rows get ``labels_``.
@@ -118,7 +122,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         self._check_parameters()
         # A fit that fails must not leave the old labels beside the new columns.
         for name in ("labels_", "_summary", *self._cached_names()):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         validate_data(self, source if hasattr(source, "columns") else data.X, skip_check_array=True)
         self._column_labels = _column_labels(source)
         self._fitted_rows = data.X  # for explain(); coterie.save stores a `_summary` in its place
