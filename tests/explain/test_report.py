@@ -85,6 +85,14 @@ def test_the_picture_finds_the_columns_that_separate(tmp_path):
     assert re.findall(r'class="title"[^>]*>(\w+)', report(explain(X, labels), tmp_path)) == ["x2", "x5"]
 
 
+def test_one_far_row_does_not_squeeze_the_picture(tmp_path):
+    X, labels = blobs([300, 200], 2)
+    X[0] = -1e6
+    html = report(explain(X, labels), tmp_path)
+    assert "drawn at its edge" in html
+    assert np.std([float(x) for x in re.findall(r'<circle class="c\d" cx="([\d.]+)"', html)]) > 100
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("seed", range(120))
 def test_odd_data_gives_finite_facts_and_pages(seed, tmp_path):
@@ -133,7 +141,8 @@ def test_in_a_browser_nothing_overflows_and_markup_is_inert(tmp_path):
     measure = """onload = () => document.body.textContent = JSON.stringify(Array.from(frames, ({document: page}) => ({
         overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
         images: page.images.length,
-        dots: [...page.querySelectorAll("#picture circle")].filter(dot => dot.getBoundingClientRect().width).length})))"""
+        dots: [...page.querySelectorAll("#picture circle")].filter(dot => dot.getBoundingClientRect().width).length
+    })))"""
     (tmp_path / "frames.html").write_text(f"{''.join(frames)}<script>{measure}</script>")
     flags = ["--headless", "--no-sandbox", "--disable-background-networking", "--allow-file-access-from-files"]
     command = [

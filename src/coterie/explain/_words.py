@@ -112,7 +112,7 @@ def verdict(summary: Summary) -> str:
 def alternative(cut: Alternative) -> str:
     if not cut.sizes:
         return count(cut.n_clusters, "group")
-    sizes = listing([f"{size:,}" for size in cut.sizes], 5)
+    sizes = " + ".join([f"{size:,}" for size in cut.sizes[:5]] + ["..."] * (len(cut.sizes) > 5))
     return f"{sizes} rows, mainly by {' and '.join(map(name, cut.columns))}"
 
 

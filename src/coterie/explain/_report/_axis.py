@@ -1,6 +1,7 @@
 """Placing values along one side of a chart."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -21,21 +22,23 @@ class Axis:
         # asinh is a logarithm above the knee and a straight line below it, so zero has a place.
         self._knee = float(np.quantile(values[values > 0], 0.05)) if self.logarithmic else 1.0
         self._low, self._high = float(low), float(high)
-        start, end = self._warp(np.array([low, high]))
+        start, end = _without_strays(self._warp(values if len(values) else np.array([low, high])))
+        self.trimmed = bool(start > self._warp(low) or end < self._warp(high))
         padding = (end - start) * _PADDING or max(abs(start), 1) / 2
         self._start, self._length = start - padding, end - start + 2 * padding
 
     def place(self, values: np.ndarray) -> np.ndarray:
-        return (self._warp(values) - self._start) / self._length
+        return np.clip((self._warp(values) - self._start) / self._length, 0.005, 0.995)
 
     def ticks(self, at_most: int) -> list[tuple[float, str]]:
         """Round values, as their places and their labels."""
         values = self._powers_of_ten(at_most) if self.logarithmic else self._even_steps(at_most)
+        values = [value for value in values if 0.005 < self.place(np.array(value)) < 0.995]
         labels = [number(value, 14) for value in values]
         ticks = list(zip(self.place(np.array(values)).tolist(), labels, strict=True))
         return ticks[::2] if max(map(len, labels), default=0) > 7 else ticks
 
-    def _warp(self, values: np.ndarray) -> np.ndarray:
+    def _warp(self, values: Any) -> np.ndarray:
         return np.arcsinh(values / self._knee) if self.logarithmic else values
 
     def _powers_of_ten(self, at_most: int) -> list[float]:
@@ -51,3 +54,10 @@ class Axis:
         step = next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor >= least)
         first = math.ceil(self._start / step)
         return [value for i in range(at_most + 1) if (value := (first + i) * step) <= self._start + self._length]
+
+
+def _without_strays(values: np.ndarray) -> tuple[float, float]:
+    """The range of the values, but for a few so far out that they would leave no room for the rest."""
+    low, high = np.quantile(values, (0.005, 0.995), method="nearest")
+    near = values[(low - (high - low) <= values) & (values <= high + (high - low))] if low < high else values
+    return float(near.min()), float(near.max())

@@ -25,6 +25,7 @@ class Scatter(NamedTuple):
     y: Axis | None
     n_rows: int
     shaken: bool
+    trimmed: bool
 
 
 class Histograms(NamedTuple):
@@ -68,7 +69,9 @@ def scatter(data: Clustering, sample: Sample, ranked: list[int]) -> Scatter | No
                 labels.append((x[middle], y[middle], cluster))
     dots = list(zip(x.tolist(), y.tolist(), clusters.tolist(), strict=True))
     axes = (None, None) if view.projected else (x_axis, y_axis)
-    return Scatter(dots, labels, *axes, len(data.labels), shaken)
+    return Scatter(
+        dots, labels, *axes, len(data.labels), shaken, any(axis.trimmed for axis in (x_axis, y_axis) if axis)
+    )
 
 
 def histograms(sample: Sample, column: Column) -> Histograms:
