@@ -4,18 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coterie._auto.density import constants
 from coterie._auto.density.gaps import Gaps, find_gaps
 from coterie._auto.density.mixture import Mixture, best_patches, group_rows
 from coterie._auto.density.patches import fit_patches, seed_size
 from coterie._auto.density.rounding import Sites, undo_rounding
-from coterie._auto.density.valleys import link_patches
+from coterie._auto.density.linking import Surroundings, find_contacts, link_patches
 from coterie._auto.forest import join_small
 from coterie._runtime import map_chunks
 from coterie.geometry import Space
 
 SAMPLE = 24_000  # Patches are fitted on about this many points in all,
 PIECE_SAMPLE = 150  # and on at least this many of each piece.
+MAX_DIMENSIONS = 8  # Patches are fitted in a piece's first principal components.
 HEAVIEST = 4  # No point counts for more than this many times its typical neighbour: a spike is not a mode.
 
 
@@ -63,7 +63,7 @@ def find_density_tree(space: Space) -> DensityTree:
 
 def _fit_pieces(sites: Sites, gaps: Gaps, pieces: np.ndarray) -> list[_Piece]:
     points, weights = sites.space.points, _tame_spikes(sites)
-    dimensions = min(points.shape[1], constants.MAX_DIMENSIONS)
+    dimensions = min(points.shape[1], MAX_DIMENSIONS)
     sizes = np.bincount(gaps.pieces, gaps.sizes)
     wanted = np.minimum(sizes, np.maximum(sizes * SAMPLE / len(points), PIECE_SAMPLE))
     least = np.array([seed_size(count, dimensions) for count in wanted.tolist()]) * sizes / wanted
@@ -76,10 +76,21 @@ def _fit_pieces(sites: Sites, gaps: Gaps, pieces: np.ndarray) -> list[_Piece]:
     def fit(piece: int) -> _Piece:
         rows, masses = _thin(order[stops[piece] - int(sizes[piece]) : stops[piece]], weights, wanted[piece])
         labels = seeds[gaps.fragments[rows]]
-        return _fit_piece(points[rows], masses, np.unique(labels, return_inverse=True)[1], gaps.evenness[piece], around[piece])
+        return _fit_piece(
+            points[rows],
+            masses,
+            np.unique(labels, return_inverse=True)[1],
+            Surroundings(gaps.evenness[piece], around[piece]),
+        )
 
     chunk_size = max(1, int(len(sizes) * 1000 / wanted.sum()))
-    chunks = map_chunks(lambda *chunk: [fit(piece) for piece in range(*chunk)], len(sizes), sites.space.n_jobs, chunk_size, "Fitting patches")
+    chunks = map_chunks(
+        lambda *chunk: [fit(piece) for piece in range(*chunk)],
+        len(sizes),
+        sites.space.n_jobs,
+        chunk_size,
+        "Fitting patches",
+    )
     return [piece for chunk in chunks for piece in chunk]
 
 
@@ -103,25 +114,29 @@ def _thin(rows: np.ndarray, weights: np.ndarray, wanted: float) -> tuple[np.ndar
     return rows[picks], repeats * step
 
 
-def _fit_piece(points: np.ndarray, masses: np.ndarray, seeds: np.ndarray, evenness: float, around: float) -> _Piece:
+def _fit_piece(points: np.ndarray, masses: np.ndarray, seeds: np.ndarray, around: Surroundings) -> _Piece:
     origin = points[0].astype(np.float64)
     columns = np.ascontiguousarray((points - origin).T)
     scale = np.abs(columns).max() or 1.0
     columns /= scale
     axes = np.eye(len(columns))
-    if len(columns) > constants.MAX_DIMENSIONS:
+    if len(columns) > MAX_DIMENSIONS:
         origin += (centre := columns.mean(axis=1)) * scale
         columns -= centre[:, None]
-        axes = np.linalg.eigh(columns @ columns.T)[1][:, -constants.MAX_DIMENSIONS :].T
+        axes = np.linalg.eigh(columns @ columns.T)[1][:, -MAX_DIMENSIONS:].T
         columns = axes @ columns
     # Uneven weights hold less information than their sum suggests: count them as Kish's effective sample.
     weights = masses / masses.max()
     weights *= weights.sum() / (weights @ weights)
     patches = fit_patches(columns, weights, seeds)
     gaussians = patches.gaussians
-    links, evidence = link_patches(patches, weights, evenness, around) if len(gaussians.masses) > 1 else (np.empty((0, 2), np.intp), np.empty(0))
+    links, evidence = np.empty((0, 2), np.intp), np.empty(0)
+    if len(gaussians.masses) > 1:
+        links, evidence = link_patches(patches, weights, find_contacts(patches, columns, weights), around)
     heights = gaussians.heights + np.log(masses.sum() / weights.sum()) - len(columns) * np.log(scale)
-    return _Piece(origin + scale * (gaussians.means @ axes), gaussians.whiteners @ axes / scale, heights, links, evidence)
+    return _Piece(
+        origin + scale * (gaussians.means @ axes), gaussians.whiteners @ axes / scale, heights, links, evidence
+    )
 
 
 def _with_neighbors(mixture: Mixture, gaps: Gaps) -> Mixture:

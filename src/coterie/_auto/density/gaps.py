@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coterie._auto.density import constants
+from coterie._auto.density import calibration as fitted
 from coterie._auto.forest import branch_sums, components, join_small, merge_order
-from coterie._runtime import kernel, map_chunks
+from coterie._runtime import kernel
 from coterie.geometry import Space, nearest_neighbors
 
 N_NEIGHBORS = 10
@@ -34,7 +34,7 @@ def find_gaps(space: Space) -> Gaps:
     fragments, standing = join_small(ends, np.ones(len(cores)), FRAGMENT_SIZE)
     ends = ends[standing]
     edges, sizes = fragments[ends], np.bincount(fragments).astype(np.float64)
-    radii = _mean_log_radii(distances, fragments, sizes, space.n_jobs)
+    radii = _mean_log_radii(distances, fragments, sizes)
     if len(edges):
         centres = np.column_stack([np.bincount(fragments, column) / sizes for column in space.points.T])
         spacings, neighbors = nearest_neighbors(centres, min(N_NEIGHBORS, len(edges)), n_jobs=space.n_jobs)
@@ -43,14 +43,14 @@ def find_gaps(space: Space) -> Gaps:
         facing = _facing_points(branches, levels[standing] * FACING_REACH, spacings, neighbors, sizes)
         evidence = _evidence(branches, levels[standing], sizes, radii, spacings, facing)
         cut = np.zeros(len(edges), np.bool_)
-        _choose_cuts(branches, evidence, constants.DWARFED, constants.UNMISTAKABLE, np.zeros(2 * len(sizes)), cut)
+        _choose_cuts(branches, evidence, fitted.DWARFED, fitted.UNMISTAKABLE, np.zeros(2 * len(sizes)), cut)
     else:
         evidence, cut, neighbors = np.zeros(0), np.zeros(0, np.bool_), np.zeros((1, 0), np.int32)
     pieces = components(edges[~cut], len(sizes))
     return Gaps(fragments, sizes, edges, ends, evidence, cut, pieces, neighbors, _evenness(radii, sizes, pieces))
 
 
-def _mean_log_radii(distances: np.ndarray, fragments: np.ndarray, sizes: np.ndarray, n_jobs: int | None) -> np.ndarray:
+def _mean_log_radii(distances: np.ndarray, fragments: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Each fragment's mean log distance to the first, the core, the middle and the last neighbour."""
     k = distances.shape[1]
     ranks = [0, min(CORE_NEIGHBOR, k) - 1, (k - 1) // 2, k - 1]
@@ -65,26 +65,33 @@ _LOG_10TH_OVER_1ST = sum(1 / rank for rank in range(1, 10))
 
 
 def _evidence(
-    branches: np.ndarray, levels: np.ndarray, sizes: np.ndarray, radii: np.ndarray, spacings: np.ndarray, facing: np.ndarray
+    branches: np.ndarray,
+    levels: np.ndarray,
+    sizes: np.ndarray,
+    radii: np.ndarray,
+    spacings: np.ndarray,
+    facing: np.ndarray,
 ) -> np.ndarray:
     """How far the density falls at each edge, times the square root of the points along that border."""
     k = spacings.shape[1]
     coarse = np.log(spacings[:, -1] / spacings[:, (k - 1) // 2]) / _LOG_10TH_OVER_5TH
-    inverse_dimension = (radii[3] - radii[constants.DR]) / (_LOG_10TH_OVER_1ST,_LOG_10TH_OVER_1ST-_LOG_4TH_OVER_1ST)[constants.DR]
-    sums = branch_sums(branches, np.column_stack((np.ones(len(sizes)), radii[1], inverse_dimension, coarse)) * sizes[:, None])
+    inverse_dimension = (radii[3] - radii[0]) / _LOG_10TH_OVER_1ST
+    sums = branch_sums(
+        branches, np.column_stack((np.ones(len(sizes)), radii[1], inverse_dimension, coarse)) * sizes[:, None]
+    )
     sides = sums[branches]
     counts, means = sides[..., 0], sides[..., 1:] / sides[..., :1]
     dimensions = 1 / np.clip(means[..., 1], 1 / 9, 1)
-    fall = (dimensions * (np.log(levels)[:, None] - means[..., 0])).min(axis=1) - constants.CHANCE_FALL
+    fall = (dimensions * (np.log(levels)[:, None] - means[..., 0])).min(axis=1) - fitted.CHANCE_FALL
 
     smaller = counts.argmin(axis=1)
     size, means = counts.min(axis=1), means[np.arange(len(levels)), smaller]
     # A strip that is two-dimensional between points may be one-dimensional between fragments.
-    border = size ** (1 - np.clip(np.maximum(means[:, 1], constants.CO*means[:, 2]), 1 / 9, 1)) + constants.FACING_WEIGHT * facing
+    border = size ** (1 - np.clip(np.maximum(means[:, 1], means[:, 2]), 1 / 9, 1)) + fitted.FACING_WEIGHT * facing
     total = sizes.sum()
     longest_chance_gap = max(np.log(np.log(total) / 7), 0)
-    places_tried = 1 + constants.SMALL_SHARE_COST * np.log(total / size)
-    return fall * np.sqrt(border) / places_tried / (1 + 3 / size) / (constants.GAP_THRESHOLD + longest_chance_gap)
+    places_tried = 1 + fitted.SMALL_SHARE_COST * np.log(total / size)
+    return fall * np.sqrt(border) / places_tried / (1 + 3 / size) / (fitted.GAP_BAR + longest_chance_gap)
 
 
 def _evenness(radii: np.ndarray, sizes: np.ndarray, pieces: np.ndarray) -> np.ndarray:

@@ -71,7 +71,13 @@ def whiten(covariance: np.ndarray, whitener: np.ndarray) -> float:
 
 @kernel(allocates=False, reorder_sums=True)
 def log_density(
-    columns: np.ndarray, start: int, mean: np.ndarray, whitener: np.ndarray, height: float, out: np.ndarray, pulls: np.ndarray
+    columns: np.ndarray,
+    start: int,
+    mean: np.ndarray,
+    whitener: np.ndarray,
+    height: float,
+    out: np.ndarray,
+    pulls: np.ndarray,
 ) -> None:
     """Fill `out` and `pulls` for ``len(out)`` entries from `start`."""
     n = len(out)
@@ -95,7 +101,13 @@ def log_density(
 
 @kernel(allocates=False)
 def all_log_densities(
-    columns: np.ndarray, means: np.ndarray, whiteners: np.ndarray, heights: np.ndarray, out: np.ndarray, leaders: np.ndarray, tops: np.ndarray
+    columns: np.ndarray,
+    means: np.ndarray,
+    whiteners: np.ndarray,
+    heights: np.ndarray,
+    out: np.ndarray,
+    leaders: np.ndarray,
+    tops: np.ndarray,
 ) -> None:
     """Fill `out`, a row for each Gaussian; each column's two best Gaussians; and ``tops[:2]``, their log densities."""
     n = columns.shape[1]
@@ -145,7 +157,13 @@ def expect(gaussians: Gaussians, members: Members, offsets: np.ndarray, totals: 
     for k in range(len(starts) - 1):
         start, stop = starts[k], starts[k + 1]
         log_density(
-            columns, start, gaussians.means[k], gaussians.whiteners[k], gaussians.heights[k], shares[start:stop], pulls[start:stop]
+            columns,
+            start,
+            gaussians.means[k],
+            gaussians.whiteners[k],
+            gaussians.heights[k],
+            shares[start:stop],
+            pulls[start:stop],
         )
     for i in range(len(totals)):
         totals[i] = 0.0
@@ -212,3 +230,20 @@ def shrink(gaussians: Gaussians, prior_rows: float, scratch: np.ndarray) -> None
             for b in range(d):
                 covariances[k, a, b] = own * covariances[k, a, b] + (1 - own) * size * pooled[a, b]
         heights[k] = np.log(masses[k]) - whiten(covariances[k], whiteners[k])
+
+
+@kernel(allocates=False)
+def pool(source: Gaussians, a: int, b: int, target: Gaussians, k: int) -> None:
+    """Make ``target[k]`` the Gaussian with the moments of two together. It may be one of them."""
+    mass = source.masses[a] + source.masses[b]
+    share, means, d = source.masses[a] / mass, source.means, source.means.shape[1]
+    for i in range(d):
+        for j in range(d):
+            between = share * (1 - share) * (means[a, i] - means[b, i]) * (means[a, j] - means[b, j])
+            target.covariances[k, i, j] = (
+                share * source.covariances[a, i, j] + (1 - share) * source.covariances[b, i, j] + between
+            )
+    for i in range(d):
+        target.means[k, i] = share * means[a, i] + (1 - share) * means[b, i]
+    target.masses[k] = mass
+    target.heights[k] = np.log(mass) - whiten(target.covariances[k], target.whiteners[k])

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coterie._auto.density import constants
 from coterie._auto.density.gaussians import rank_gaussians
 from coterie._runtime import map_chunks
 
@@ -35,12 +34,14 @@ def best_patches(mixture: Mixture, points: np.ndarray, pieces: np.ndarray, n_job
     return best
 
 
-def cluster_probabilities(mixture: Mixture, points: np.ndarray, patches: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+def cluster_probabilities(
+    mixture: Mixture, points: np.ndarray, patches: np.ndarray, clusters: np.ndarray
+) -> np.ndarray:
     """The posterior over the `clusters` of the patches, for points that lie near the given `patches`."""
     probabilities = np.zeros((len(points), clusters.max() + 1))
     probabilities[np.arange(len(points)), clusters[patches]] = 1e-300
     for piece, rows in _blocks(mixture, mixture.pieces[patches]):
-        rivals, densities, _ = _rank(mixture, piece, points[rows], home=0.0)
+        rivals, densities, _ = _rank(mixture, piece, points[rows])
         densities = np.nan_to_num(densities, nan=-1e300, neginf=-1e300)
         for cluster, shares in zip(clusters[rivals], np.exp(densities - densities.max(axis=0)), strict=True):
             probabilities[rows, cluster] += shares
@@ -61,9 +62,10 @@ def group_rows(groups: np.ndarray) -> np.ndarray:
     return np.argsort(groups.astype(np.min_scalar_type(groups.max())), kind="stable")
 
 
-def _rank(mixture: Mixture, piece: int, points: np.ndarray, home: float | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _rank(mixture: Mixture, piece: int, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     rivals = mixture.rivals[mixture.starts[piece] : mixture.starts[piece + 1]]
-    heights = mixture.heights[rivals] + (constants.HOME if home is None else home) * (mixture.pieces[rivals] == piece)
     columns = np.ascontiguousarray(points.T, np.float64)
-    densities, leaders, _ = rank_gaussians(columns, mixture.means[rivals], mixture.whiteners[rivals], heights)
+    densities, leaders, _ = rank_gaussians(
+        columns, mixture.means[rivals], mixture.whiteners[rivals], mixture.heights[rivals]
+    )
     return rivals, densities, leaders[0]

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coterie._auto.density import constants
 from coterie._auto.density.gaussians import (
     Gaussians,
     Members,
@@ -14,15 +13,19 @@ from coterie._auto.density.gaussians import (
     list_members,
     log_density,
     members_of,
+    pool,
     rank_gaussians,
     shrink,
     take_moments,
-    whiten,
 )
 from coterie._runtime import inline, kernel
 
 STEPS = 4  # Steps of expectation-maximisation between two rounds of merging.
 LAST_STEPS = 10
+PATCH_COST = (
+    0.9  # A little under the Bayesian information criterion's: a spare patch is joined later, a lost one is lost.
+)
+UNDERLYING = 1.7  # A patch lies under the centres that are within this many of its standard deviations.
 
 
 class Patches(NamedTuple):
@@ -33,28 +36,27 @@ class Patches(NamedTuple):
 
 
 def seed_size(n_rows: float, dimensions: int) -> float:
-    return max(8, 2 * dimensions, constants.SEED * n_rows**0.5)
+    return max(8, 2 * dimensions, n_rows**0.5 / 2)
 
 
 def fit_patches(columns: np.ndarray, weights: np.ndarray, seeds: np.ndarray) -> Patches:
     """Start with too many patches, and merge neighbours for as long as the Bayesian information criterion allows."""
     d = len(columns)
-    prior_rows = constants.NU * d * (d + 1) / 2  # As many rows as a covariance has entries.
+    prior_rows = d * (d + 1) / 2  # As many rows as a covariance has entries.
     gaussians = _halve_large_seeds(columns, weights, seeds, 3 * seed_size(len(seeds), d))
     shrink(gaussians, prior_rows, np.empty((2, d, d)))
-    merging = True
     while len(gaussians.masses) > 1:
         patches = _refine(columns, weights, gaussians, prior_rows, STEPS)
         pairs = neighboring_pairs(patches.leaders, len(gaussians.masses), 0.15)
-        losses = _merge_losses(patches, weights, pairs, np.zeros(len(weights)), np.empty((2, len(weights))), empty_gaussians(1, d))
-        kept = _merge_cheap_pairs(gaussians, pairs, losses, prior_rows, constants.PATCH_COST) if merging else np.ones(1,bool)
-        if kept.all() or not merging:
-            merging = constants.REMERGE
-            kept = ~_is_backdrop(gaussians)
-            if kept.all():
-                break
+        losses = merge_losses(patches, weights, pairs)
+        kept = _merge_cheap_pairs(gaussians, pairs, losses, prior_rows)
+        if kept.all():
+            break
         gaussians = Gaussians(*(part[kept] for part in gaussians))
-    return _refine(columns, weights, gaussians, prior_rows, LAST_STEPS if len(gaussians.masses) > 1 else 1)
+    patches = _refine(columns, weights, gaussians, prior_rows, LAST_STEPS if len(gaussians.masses) > 1 else 1)
+    if len(gaussians.masses) > 2 and (backdrop := _is_backdrop(gaussians)).any():
+        return _refine(columns, weights, Gaussians(*(part[~backdrop] for part in gaussians)), prior_rows, 1)
+    return patches
 
 
 def neighboring_pairs(leaders: np.ndarray, count: int, least_share: float) -> np.ndarray:
@@ -110,27 +112,18 @@ def _refine(columns: np.ndarray, weights: np.ndarray, gaussians: Gaussians, prio
     return Patches(gaussians, members, leaders, offsets + np.log(totals))
 
 
-@kernel(allocates=False)
-def pool(source: Gaussians, a: int, b: int, target: Gaussians, k: int) -> None:
-    """Make ``target[k]`` the Gaussian with the moments of two together. It may be one of them."""
-    mass = source.masses[a] + source.masses[b]
-    share, means, d = source.masses[a] / mass, source.means, source.means.shape[1]
-    for i in range(d):
-        for j in range(d):
-            between = share * (1 - share) * (means[a, i] - means[b, i]) * (means[a, j] - means[b, j])
-            target.covariances[k, i, j] = share * source.covariances[a, i, j] + (1 - share) * source.covariances[b, i, j] + between
-    for i in range(d):
-        target.means[k, i] = share * means[a, i] + (1 - share) * means[b, i]
-    target.masses[k] = mass
-    target.heights[k] = np.log(mass) - whiten(target.covariances[k], target.whiteners[k])
-
-
-@kernel(reorder_sums=True)
-def _merge_losses(
-    patches: Patches, weights: np.ndarray, pairs: np.ndarray, taken: np.ndarray, scratch: np.ndarray, merged: Gaussians
-) -> np.ndarray:
+def merge_losses(patches: Patches, weights: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     """The log likelihood that each pair would lose as one patch."""
-    members, losses = patches.members, np.zeros(len(pairs))
+    losses, merged = np.zeros(len(pairs)), empty_gaussians(1, patches.gaussians.means.shape[1])
+    _add_losses(patches, weights, pairs, np.zeros((3, len(weights))), merged, losses)
+    return losses
+
+
+@kernel(allocates=False, reorder_sums=True)
+def _add_losses(
+    patches: Patches, weights: np.ndarray, pairs: np.ndarray, scratch: np.ndarray, merged: Gaussians, losses: np.ndarray
+) -> None:
+    members, taken = patches.members, scratch[2]
     for pair in range(len(pairs)):
         pool(patches.gaussians, pairs[pair, 0], pairs[pair, 1], merged, 0)
         for side in range(2):
@@ -139,7 +132,9 @@ def _merge_losses(
         for side in range(2):
             start, stop = members.starts[pairs[pair, side]], members.starts[pairs[pair, side] + 1]
             rows, ratios = members.rows[start:stop], scratch[0, : stop - start]
-            log_density(members.columns, start, merged.means[0], merged.whiteners[0], merged.heights[0], ratios, scratch[1])
+            log_density(
+                members.columns, start, merged.means[0], merged.whiteners[0], merged.heights[0], ratios, scratch[1]
+            )
             for i in range(len(rows)):
                 ratios[i] -= patches.log_totals[np.uint64(rows[i])]
             for i in range(len(rows)):
@@ -149,7 +144,6 @@ def _merge_losses(
                 if taken[row] > 0:
                     losses[pair] -= weights[row] * _log(max(1 - taken[row], 0.0) + ratios[i])
                     taken[row] = 0.0
-    return losses
 
 
 @inline
@@ -157,12 +151,12 @@ def _log(x: float) -> float:
     return (x - 1) * 2 / (x + 1) if 0.95 < x < 1.05 else np.log(x)
 
 
-def _merge_cheap_pairs(gaussians: Gaussians, pairs: np.ndarray, losses: np.ndarray, prior_rows: float, cost: float) -> np.ndarray:
+def _merge_cheap_pairs(gaussians: Gaussians, pairs: np.ndarray, losses: np.ndarray, prior_rows: float) -> np.ndarray:
     """Merge disjoint pairs that lose less than a patch costs. Returns a mask of the patches that remain."""
     masses, d = gaussians.masses[pairs], gaussians.means.shape[1]
     together = masses.sum(axis=1)
     parameters = d + 2 + (d * (d + 1) / 2 - 1) * together / (together + 2 * prior_rows)
-    relative = losses / (cost * parameters / 2 * np.log(together + 2))
+    relative = losses / (PATCH_COST * parameters / 2 * np.log(together + 2))
     relative[masses.min(axis=1) < max(4, d / 2 + 2)] -= 1e3  # Too light to stand, whatever it explains.
     kept = gaussians.masses > 1e-3
     _merge_in_order(gaussians, pairs, relative, relative.argsort(kind="stable"), np.zeros(len(kept), np.int8), kept)
@@ -171,7 +165,12 @@ def _merge_cheap_pairs(gaussians: Gaussians, pairs: np.ndarray, losses: np.ndarr
 
 @kernel(allocates=False)
 def _merge_in_order(
-    gaussians: Gaussians, pairs: np.ndarray, relative: np.ndarray, order: np.ndarray, states: np.ndarray, kept: np.ndarray
+    gaussians: Gaussians,
+    pairs: np.ndarray,
+    relative: np.ndarray,
+    order: np.ndarray,
+    states: np.ndarray,
+    kept: np.ndarray,
 ) -> None:
     untouched, passed_over, merged = 0, 1, 2
     for pair in order:
@@ -188,5 +187,5 @@ def _merge_in_order(
 def _is_backdrop(gaussians: Gaussians) -> np.ndarray:
     """Patches that lie under two or more denser ones. They are noise or tails, and would bridge what they underlie."""
     offsets = (gaussians.means - gaussians.means[:, None]) @ gaussians.whiteners.mT
-    denser = gaussians.heights > gaussians.heights[:, None] + constants.BGH
-    return np.count_nonzero(denser & ((offsets**2).sum(axis=2) < constants.BG), axis=1) >= 2
+    denser = gaussians.heights > gaussians.heights[:, None] + np.log(2)
+    return np.count_nonzero(denser & ((offsets**2).sum(axis=2) < UNDERLYING**2), axis=1) >= 2

@@ -1,0 +1,21 @@
+"""The constants that are fitted, on generated data alone, by ``python -m benchmarks.calibrate``."""
+
+# A gap's evidence is the fall in log density times the square root of the points along it, over this bar.
+GAP_BAR = 1.6
+CHANCE_FALL = 0.33  # The fall that evenly spread points show at their weakest seam.
+FACING_WEIGHT = 0.17  # Points that face each other across a gap, as two curves do, lengthen its border.
+SMALL_SHARE_COST = 0.45  # A small piece could have turned up in more places, so it needs more evidence.
+DWARFED = 0.3  # A gap with less than this share of the evidence of the gap around it is a flaw inside one group,
+UNMISTAKABLE = 3.0  # unless it clears the bar this many times over.
+
+# A valley's evidence is its depth in standard errors, over a bar that moves with how likely a valley was there.
+VALLEY_BAR = 2.3
+PER_LINK_TRIED = 1.1  # A long chain of patches has many links that could dip by chance.
+PER_CROSSING = 0.6  # Near neighbours on opposite sides speak against a border.
+PER_SEPARATION = 3.0  # Patches that tile one shape lie about 3.5 standard deviations apart; farther is suspicious.
+PER_DENSITY_STEP = 0.5  # Patches of one group have similar densities.
+PER_OTHER_VALLEYS = 0.7  # Where most patches have a valley beside them, the piece is a field of blobs.
+PER_ENCLOSING_GAP = 1.1  # Many patches inside a very clear gap are more likely one lumpy shape.
+PER_EVENNESS = 0.6  # Counts of evenly spaced points vary less than chance would have it.
+PER_FLATNESS = 0.9
+PER_SHARE = 0.2
