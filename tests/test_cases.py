@@ -12,6 +12,7 @@ import coterie
 
 ESTIMATORS = [
     "ASCA",
+    "AutoCluster",
     "ChainClustering",
     "OICCKMeans",
     "TDMST",
