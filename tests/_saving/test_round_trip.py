@@ -2,6 +2,7 @@ import json
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.cluster import KMeans
@@ -31,6 +32,11 @@ def test_a_loaded_model_answers_explains_and_saves_as_the_original(tmp_path):
                 loaded.explain().row(0)
             if getattr(model, "metric", None) != "precomputed":
                 assert loaded.explain(X).row(0).neighbors == model.explain().row(0).neighbors, name
+
+
+def test_columns_may_be_named_by_any_collection(tmp_path):
+    frame = pd.DataFrame(blobs(3, 0), columns=["a", "b", "c"])
+    assert reloaded(coterie.TablePreparer(columns=frame.columns[:2]).fit(frame), tmp_path / "m").columns == ["a", "b"]
 
 
 def test_a_new_fit_forgets_the_saved_summary(tmp_path):

@@ -26,6 +26,32 @@ def test_every_estimator_explains_in_the_units_and_names_of_its_input(name, as_t
     assert name in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
+def test_an_array_that_was_changed_in_place_is_not_explained_but_the_model_still_saves(tmp_path):
+    X = blobs([60, 40], 2)[0]
+    model = coterie.OICCKMeans().fit(X)
+    original = X.copy()
+    X /= X.std(axis=0)
+    with pytest.raises(ValueError, match="changed in place"):
+        model.explain()
+    coterie.save(model, tmp_path / "model")
+    assert coterie.load(tmp_path / "model").explain(original).summary.sizes == np.bincount(model.labels_).tolist()
+
+
+def test_ignored_cells_are_never_shown_and_unused_ones_never_saved(tmp_path):
+    X, labels = blobs([60, 40], 2)
+    frame = pd.DataFrame(X, columns=["income", "age"])
+    frame["name"] = [f"Known person {row}" for row in frame.index]
+    frame["group"] = [f"Known group {label}" for label in labels]
+    frame["note"] = [f"Secret and rather long remark {row}" for row in frame.index]
+    model = coterie.TableCluster(ignore=["note"]).fit(frame)
+    model.explain().write_report(tmp_path / "report")
+    coterie.save(model, tmp_path / "model")
+    for shown in ((tmp_path / "report").read_text(encoding="utf-8"), str(model.explain().to_dict())):
+        assert ("Known person" in shown, "Secret" in shown) == (True, False)
+    saved = (tmp_path / "model").read_bytes()
+    assert (b"Known" in saved, b"Secret" in saved) == (False, False)
+
+
 def test_no_natural_groups_offers_segments(tmp_path):
     model = coterie.AutoCluster().fit(np.random.default_rng(0).uniform(size=(600, 2)))
     explanation = model.explain()

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
+from coterie._fingerprint import fingerprint
 from coterie._runtime import thread_count
 from coterie._validation import check_rows
 
@@ -126,6 +127,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         validate_data(self, source if hasattr(source, "columns") else data.X, skip_check_array=True)
         self._column_labels = _column_labels(source)
         self._fitted_rows = data.X  # for explain(); coterie.save stores a `_summary` in its place
+        self._fingerprint = fingerprint(data.X)
         self._fit(data)
         return self
 

@@ -5,6 +5,7 @@ import json
 import math
 import os
 import zipfile
+from contextlib import suppress
 from io import BytesIO
 from typing import Any, BinaryIO
 
@@ -15,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from .. import __version__
 from .._files import atomic_write
 from .._text import shorten
+from ..explain import DataUnavailableError
 from . import schema
 from .values import ARRAY_KINDS, Decoder, Encoder, fields_of
 
@@ -53,10 +55,11 @@ def save(model: BaseEstimator, path: str | os.PathLike[str]) -> None:
         raise TypeError(f"save(model, path) takes one of coterie's own estimators, not a {type(model).__name__}.")
     check_is_fitted(model)
     fields = fields_of(model)
-    if hasattr(model, "_fitted_rows") or hasattr(model, "_summary"):
-        summary = model.explain().summary
-        # The names and texts of typical rows are the user's, and a model has no need of them.
-        fields["_summary"] = summary._replace(clusters=[one._replace(examples=[]) for one in summary.clusters])
+    if hasattr(model, "explain"):
+        with suppress(DataUnavailableError):  # The model can still predict.
+            summary = model.explain().summary
+            # The names and texts of typical rows are the user's, and a model has no need of them.
+            fields["_summary"] = summary._replace(clusters=[one._replace(examples=[]) for one in summary.clusters])
 
     with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
         root = Encoder(_ArrayWriter(archive).store).encode_object(model, fields)

@@ -14,9 +14,9 @@ from . import schema
 
 ARRAY_KINDS = "biufU"  # Booleans, numbers and text: nothing that holds a Python object.
 # The training data, the summary (which save adds for the outermost model), and a pipeline's routing requests.
-_UNSAVED = ("_fitted_rows", "_summary", "_metadata_request")
+_UNSAVED = ("_fitted_rows", "_fingerprint", "_summary", "_metadata_request")
 
-_tag_of = cache(schema.tag_of)
+_tag_of: Callable[[type], str | None] = cache(schema.tag_of)
 
 
 def fields_of(estimator: BaseEstimator) -> dict[str, Any]:
@@ -62,7 +62,7 @@ class Encoder:
             parts = self.encode([rows.data, rows.indices, rows.indptr], where)
             return {"type": "csr", "shape": [int(size) for size in rows.shape], "parts": parts}
         if _tag_of(type(value)):
-            return self.encode_object(value, value._asdict() if isinstance(value, tuple) else fields_of(value))
+            return self.encode_object(value, value._asdict() if hasattr(value, "_asdict") else fields_of(value))
         raise TypeError(f"Cannot save {where}: a model file cannot hold a {type(value).__name__}.")
 
     def encode_object(self, value: Any, fields: dict[str, Any]) -> dict[str, Any]:

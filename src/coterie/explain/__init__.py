@@ -1,7 +1,7 @@
 """What sets clusters apart, as data that prints well. Start from ``model.explain()``."""
 
 from ._data import Table
-from ._explanation import Explanation, explain_model, saved_explanation
+from ._explanation import DataUnavailableError, Explanation, explain_model, saved_explanation
 from ._facts import Alternative, ColumnUse, Comparison, Condition, Neighbors, Profile, Rule, Step, Summary, Trait
 from ._reasons import Cell, Difference, PairReason, RowReason
 
@@ -11,6 +11,7 @@ __all__ = [
     "ColumnUse",
     "Comparison",
     "Condition",
+    "DataUnavailableError",
     "Difference",
     "Explanation",
     "Neighbors",

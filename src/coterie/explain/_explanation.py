@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from .._fingerprint import fingerprint
 from ._data import Clustering, Sample, Table
 from ._facts import Profile, Rule, Summary, plain
 from ._reasons import PairReason, RowReason, explain_pair, explain_row
@@ -14,6 +15,10 @@ from ._traits import Scores, score_columns
 from ._words import Origin
 
 _NO_DATA = "A saved model does not keep the data that this needs. Pass it again: model.explain(X)."
+
+
+class DataUnavailableError(ValueError):
+    """The rows that a model was fitted to were not saved with it, or have been changed since."""
 
 
 class Evidence(NamedTuple):
@@ -113,7 +118,7 @@ class Explanation:
 
     def _rows(self) -> Evidence:
         if self._evidence is None:
-            raise ValueError(_NO_DATA)
+            raise DataUnavailableError(_NO_DATA)
         return self._evidence
 
 
@@ -135,11 +140,13 @@ def explain_model(
     """
     if X is None and not hasattr(estimator, "_fitted_rows"):
         if feature_names is not None:
-            raise ValueError(_NO_DATA)
+            raise DataUnavailableError(_NO_DATA)
         return saved_explanation(estimator)
 
     metric = getattr(estimator, "metric", "euclidean")
     if X is None:
+        if fingerprint(estimator._fitted_rows) != estimator._fingerprint:
+            raise DataUnavailableError("The fitted array was changed in place. Pass the data again: model.explain(X).")
         features, labels, outliers = (
             estimator._fitted_rows,
             estimator.labels_,
@@ -161,7 +168,7 @@ def explain_model(
 def saved_explanation(model: Any) -> Explanation:
     """The summary that was saved with a model. One that was cut again since has none."""
     if not hasattr(model, "_summary"):
-        raise ValueError(_NO_DATA)
+        raise DataUnavailableError(_NO_DATA)
     return Explanation(model._summary)
 
 

@@ -69,20 +69,22 @@ def scatter(data: Clustering, sample: Sample, ranked: list[int]) -> Scatter | No
                 labels.append((x[middle], y[middle], cluster))
     dots = list(zip(x.tolist(), y.tolist(), clusters.tolist(), strict=True))
     axes = (None, None) if view.projected else (x_axis, y_axis)
-    return Scatter(
-        dots, labels, *axes, len(data.labels), shaken, any(axis.trimmed for axis in (x_axis, y_axis) if axis)
-    )
+    trimmed = any(axis.trimmed for axis in (x_axis, y_axis) if axis)
+    return Scatter(dots, labels, axes[0], axes[1], len(data.labels), shaken, trimmed)
 
 
 def histograms(sample: Sample, column: Column) -> Histograms:
     axis = Axis(column)
-    places = axis.place(column.values)
+    # Rounded values fall unevenly into the bars and would draw false peaks, so each is spread over its step.
+    distinct = np.unique(column.values[np.isfinite(column.values)])
+    step = np.diff(distinct).min() if len(distinct) > N_BINS // 3 else 0
+    offsets = step * np.linspace(-0.45, 0.45, 10)
     series = []
     for cluster, members in zip(sample.clusters[:MAX_SERIES].tolist(), sample.members(), strict=False):
-        own = places[members][np.isfinite(places[members])]
+        own = column.values[members][np.isfinite(column.values[members])]
         if len(own):
-            counts = np.histogram(own, N_BINS, (0, 1))[0]
-            series.append((cluster, (counts / max(counts.max(), 1)).tolist(), float(np.median(own))))
+            counts = np.histogram(axis.place(own[:, None] + offsets), N_BINS, (0, 1))[0]
+            series.append((cluster, (counts / max(counts.max(), 1)).tolist(), float(axis.place(np.median(own)))))
     return Histograms(axis, series)
 
 
