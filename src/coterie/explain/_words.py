@@ -111,7 +111,7 @@ def verdict(summary: Summary) -> str:
 
 def alternative(cut: Alternative) -> str:
     if not cut.sizes:
-        return count(cut.n_clusters, "group")
+        return ""
     sizes = " + ".join([f"{size:,}" for size in cut.sizes[:5]] + ["..."] * (len(cut.sizes) > 5))
     return f"{sizes} rows, mainly by {' and '.join(map(name, cut.columns))}"
 
