@@ -96,6 +96,14 @@ def test_rows_of_no_weight_are_labelled_and_shape_nothing(case):
     assert ari(labels, weighted.labels_) > 0.95
 
 
+@pytest.mark.parametrize("structured", [False, True])
+def test_a_few_hundred_rows_predict_after_pickling(structured):
+    X = embeddings(600, 30, 4)[0] if structured else np.random.default_rng(0).normal(size=(600, 30))
+    model = AutoCluster(n_clusters=4).fit(X)
+    assert model.search_ == "exact"
+    assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.labels_)
+
+
 def test_digits():
     X, labels = load_digits(return_X_y=True)
     model = AutoCluster().fit(X)

@@ -9,11 +9,12 @@ from coterie._auto.borders import Contacts, find_contacts, intrinsic_dimension
 from coterie._auto.density import Mixture, find_density_tree
 from coterie._auto.hierarchy import FAINT, SMALLEST, Hierarchy, cut, hierarchy_of, possible_cuts
 from coterie._auto.outliers import N_NEIGHBORS, outlier_scores, radii_of, typical_radii
-from coterie._auto.routing import FEW_POINTS
 from coterie._auto.segments import add_segments
 from coterie._methods.numbering import number_by_size
-from coterie.geometry import Space
+from coterie.geometry import ApproximateSpace, Space
 from coterie.geometry._graph_space import GraphSpace
+
+FEW_POINTS = 1000  # A graph of fewer has too few links to show a shallow neck, so density gets a second look.
 
 
 class Structure(NamedTuple):
@@ -25,7 +26,7 @@ class Structure(NamedTuple):
     mixture: Mixture | None  # A Gaussian for each leaf, where there is one.
     contacts: Contacts
     typical_radii: np.ndarray  # For each leaf.
-    approximate: bool  # Whether the neighbours came from the approximate search.
+    approximate: bool  # Whether the points are in the order of an ApproximateSpace.
 
     @property
     def has_coordinates(self) -> bool:
@@ -51,7 +52,7 @@ def learn_structure(space: Space | GraphSpace) -> tuple[Structure, np.ndarray]:
     radii = radii_of(distances)
     typical = typical_radii(radii, space.weights, clusters[leaves], clusters.max() + 1)[clusters]
     contacts = find_contacts(leaves, distances, indices, intrinsic_dimension(distances))
-    approximate = not (isinstance(space, Space) or space.exact)
+    approximate = isinstance(space, ApproximateSpace)
     structure = Structure(space.points, space.weights, hierarchy, mixture, contacts, typical, approximate)
     return structure, outlier_scores(radii, typical[leaves])
 

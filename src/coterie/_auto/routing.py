@@ -18,13 +18,10 @@ from coterie.geometry._graph_space import GraphSpace
 from coterie.geometry._space import MAX_TREE_COLUMNS
 
 METRICS = ("euclidean", "cosine", "haversine", "precomputed")
-FEW_POINTS = 1000  # With fewer, a graph has too few links to show a shallow neck, and Gaussians do better.
 _THIN = 4  # Below this dimension the data are curves and sheets, whose gaps show in any number of columns.
-_THICK = 10  # From this dimension on, Gaussians are not worth trying first.
-_MAX_TREE_POINTS = (
-    200_000  # Past these, an exact search costs many times the approximate one, unless the data are thin.
-)
-_MAX_PAIRED_POINTS = 20_000
+_THICK = 10  # From this dimension on, an exact search compares nearly all pairs,
+_MAX_TREE_POINTS = 200_000  # which is too slow for more points than these in a tree,
+_MAX_PAIRED_POINTS = 20_000  # or than these in many columns.
 _PROBES = 128
 
 
@@ -86,7 +83,7 @@ def _suits_density(space: Space | GraphSpace) -> bool:
         return True
     if width > MAX_TREE_COLUMNS and n > _MAX_PAIRED_POINTS:
         return False
-    return _dimension(space) < (_THICK if n <= FEW_POINTS or width <= MAX_AXES + 1 else _THIN)
+    return _dimension(space) < (_THICK if width <= MAX_AXES + 1 else _THIN)
 
 
 def _dimension(space: Space | GraphSpace) -> float:

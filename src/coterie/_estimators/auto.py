@@ -204,7 +204,7 @@ class AutoCluster(Clusterer):
     @property
     def search_(self) -> str:
         self._check_fitted()
-        return "approximate" if self._structure.approximate else "exact"
+        return "approximate" if self._structure.approximate and not self._space.exact else "exact"
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -224,9 +224,8 @@ class AutoCluster(Clusterer):
     def _fit(self, data: Data) -> None:
         space, points, self._frame = open_rows(data.X, data.weights, self.metric, self.n_jobs, lambda: data.space)
         self._structure, scores = learn_structure(space)
-        if self._structure.approximate:  # Its index is small, and slow to build again.
-            space.forget()
-            self._space = space
+        self._space = copy.copy(space)  # Other estimators may still want the neighbours that it remembers.
+        self._space.forget()
         self._row_points, self.outlier_scores_ = points, scores[points]
         if data.weights is not None and not data.weights.all():
             counted, others = np.flatnonzero(data.weights), np.flatnonzero(data.weights == 0)

@@ -23,10 +23,6 @@ class GraphSpace(ABC):
         self.weights = np.bincount(inverse[order], weights[order])
         self._neighbors: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
-    @property
-    def exact(self) -> bool:
-        return True
-
     def neighbors(self, k: int) -> tuple[np.ndarray, np.ndarray]:
         """The distances and indices, both (n_points, k), of each point's nearest other points, nearest first."""
         n = len(self.weights)

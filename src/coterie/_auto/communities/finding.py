@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from coterie._auto.communities.graph import contract, neighbor_graph
+from coterie._auto.borders import intrinsic_dimension
+from coterie._auto.communities.graph import REACH_RANK, contract, neighbor_graph
 from coterie._auto.communities.joining import keep_distinct_groups
 from coterie._auto.communities.merging import merge_tree
 from coterie._auto.communities.necks import Necks
@@ -22,7 +23,7 @@ def find_community_tree(space: GraphSpace) -> tuple[np.ndarray, np.ndarray, np.n
     n = len(space.weights)
     if space.weights.min() > n:  # A few rows, each repeated many times, are their own neighbours.
         return np.arange(n), *_link_parts(space, np.arange(n), np.arange(n))
-    distances, indices = space.neighbors(min(N_NEIGHBORS, n - 1))
+    distances, indices = _nearest_few(*space.neighbors(min(N_NEIGHBORS, n - 1)))
     graph = neighbor_graph(distances, indices, space.weights)
     fragments = partition(graph, _FRAGMENT_PRICE)
     clusters, price = most_typical_partition(contract(graph, fragments), space.n_jobs)
@@ -34,6 +35,13 @@ def find_community_tree(space: GraphSpace) -> tuple[np.ndarray, np.ndarray, np.n
     far_links, far_evidence = _link_parts(space, fragments, components(links, len(clusters)))
     evidence = _evidence(np.sqrt(price / prices), clusters[links])
     return fragments, np.concatenate((links, far_links)), np.append(evidence, far_evidence)
+
+
+def _nearest_few(distances: np.ndarray, indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Few rows make small groups, which long lists would drown. But short lists break curves and sheets by chance."""
+    n = len(distances)
+    k = max(round(n ** (1 / 3)), round(min(2 * N_NEIGHBORS / intrinsic_dimension(distances), n / 4)), REACH_RANK)
+    return np.ascontiguousarray(distances[:, :k]), np.ascontiguousarray(indices[:, :k])
 
 
 def _evidence(margins: np.ndarray, ends: np.ndarray) -> np.ndarray:
