@@ -32,6 +32,15 @@ def test_a_full_disk_gets_one_line():
     assert (result.returncode, complaints(result)) == (2, ["coterie: No space left on device."])
 
 
+@pytest.mark.parametrize("name", ["out.parquet", "out.xlsx"])
+def test_a_write_that_runs_out_of_room_leaves_nothing_behind(name, tmp_path):
+    (tmp_path / name).write_text("earlier")
+    limited = ["sh", "-c", 'ulimit -f 2; exec "$@"', "sh", *COMMAND, "-o", tmp_path / name]
+    result = subprocess.run(limited, capture_output=True, env=os.environ | {"TMPDIR": str(tmp_path)})
+    assert (result.returncode, complaints(result)) == (2, [f"coterie: {tmp_path / name}: File too large."])
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "absent"),
     [(["--help"], ["numpy", "polars"]), (COMMAND[3:], ["matplotlib", "jinja2", "xlsxwriter", "python_calamine"])],

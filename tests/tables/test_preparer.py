@@ -63,6 +63,10 @@ def test_ids_and_their_lookalikes(name, values, note, rng):
     assert notes({name: values, "b": rng.normal(size=N)})[name] == note
 
 
+def test_padded_digits_are_numbers_on_request():
+    assert TablePreparer(columns="a", scale="none").fit_transform({"a": ["007", "120"]}).tolist() == [[7], [120]]
+
+
 def test_a_grid_is_not_two_counters():
     assert TablePreparer().fit({"a": np.arange(900) // 30, "b": np.arange(900) % 30}).columns_used_ == ["a", "b"]
 

@@ -10,10 +10,13 @@ BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
 def main() -> None:
     """The entry point of the process."""
+    for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
+        if getattr(sys, name) is None:  # closed by whoever started the process
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    # The imports make a million objects that live to the end. Searching them for garbage is a fifth of a short run.
+    # The imports make many objects that live to the end, and searching them for garbage slows a short run.
     gc.set_threshold(1_000_000)
     status = run(sys.argv[1:])
     gc.freeze()

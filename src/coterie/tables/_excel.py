@@ -1,23 +1,21 @@
-"""Reading and writing .xlsx workbooks."""
+"""Reading .xlsx workbooks."""
 
 import datetime
 import io
 import re
 import zipfile
 import zlib
-from collections.abc import Collection, Sequence
-from typing import Any, BinaryIO, NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import polars as pl
 
+from coterie.tables._excel_writing import EXACT_INTEGERS
 from coterie.tables._layout import N_TOP_ROWS, Layout, find_layout
 from coterie.tables._limits import MAX_WORKBOOK_BYTES, check_bytes
 from coterie.tables._names import find_columns, listed, quoted
 
-MAX_SHEET_ROWS, MAX_SHEET_COLUMNS, MAX_CELL_LENGTH = 1_048_576, 16_384, 32_767
 _MAX_SHEET_CELLS = 100_000_000
-_EXACT_INTEGER = 10**15
-_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.([0-9]{1,25}))?")
 
 
 class Sheet(NamedTuple):
@@ -58,63 +56,6 @@ def read_sheet(raw: bytes, sheet: str | None, header_row: int | None) -> Sheet:
     return Sheet(body, layout, mixed)
 
 
-def write_sheet(table: pl.DataFrame, header: Sequence[str], untyped: Collection[str], file: BinaryIO) -> None:
-    """Text stays text, never a formula or a link. In `untyped` columns, plain numbers become numbers."""
-    import xlsxwriter
-
-    packed = io.BytesIO()
-    with xlsxwriter.Workbook(packed, {"constant_memory": True, "remove_timezone": True, "use_zip64": True}) as book:
-        sheet = book.add_worksheet()
-        styles: dict[str, Any] = {}
-
-        def style(number_format: str) -> Any:
-            if number_format not in styles:
-                styles[number_format] = book.add_format({"num_format": number_format})
-            return styles[number_format]
-
-        def write(row: int, column: int, cell: Any, numeric: bool) -> None:
-            if isinstance(cell, str) and numeric and (match := _PLAIN_NUMBER.fullmatch(cell)):
-                decimals = match[1] or ""
-                sheet.write_number(row, column, float(cell), style(f"0.{'0' * len(decimals)}") if decimals else None)
-            elif isinstance(cell, bool):
-                sheet.write_boolean(row, column, cell)
-            elif (isinstance(cell, int) and abs(cell) < _EXACT_INTEGER) or (
-                isinstance(cell, float) and cell - cell == 0
-            ):
-                sheet.write_number(row, column, cell)
-            elif type(cell) in _DATE_FORMATS and getattr(cell, "year", 1900) >= 1900:
-                sheet.write_datetime(row, column, cell, style(_DATE_FORMATS[type(cell)]))
-            else:
-                _write_text(sheet, row, column, str(cell))
-
-        for column, name in enumerate(header):
-            _write_text(sheet, 0, column, name)
-        sheet.freeze_panes(1, 0)
-        numeric = [cells.name in untyped and not cells.str.contains(r"^0[0-9]").any() for cells in table]
-        for row, cells in enumerate(table.iter_rows(), 1):
-            for column, cell in enumerate(cells):
-                if cell is not None:
-                    write(row, column, cell, numeric[column])
-    file.write(packed.getbuffer())
-
-
-_DATE_FORMATS = {
-    datetime.date: "yyyy-mm-dd",
-    datetime.datetime: "yyyy-mm-dd hh:mm:ss",
-    datetime.time: "hh:mm:ss",
-    datetime.timedelta: "[h]:mm:ss",
-}
-
-
-def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
-    if len(text) > MAX_CELL_LENGTH:
-        raise ValueError(f"Row {row} has a cell of {len(text):,} characters, too long for .xlsx. Write CSV or Parquet.")
-    if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would copy this into the file as markup
-        sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:])
-    else:
-        sheet.write_string(row, column, text)
-
-
 def _check_size(raw: bytes) -> None:
     """A sheet is held as a full grid, so one stray cell in its far corner would take all memory."""
     try:
@@ -147,14 +88,14 @@ def _column(name: str, cells: Sequence[Any]) -> pl.Series:
     types = set(map(type, cells)) - {type(None)}
     if types and types <= {int, float}:
         numbers = pl.Series(name, cells, pl.Float64, strict=False)
-        whole = ((numbers == numbers.round()) & (numbers.abs() < _EXACT_INTEGER)).all()
+        whole = ((numbers == numbers.round()) & (numbers.abs() < EXACT_INTEGERS)).all()
         return numbers.cast(pl.Int64) if whole else numbers
     if types == {datetime.date, datetime.datetime}:
         midnight = datetime.time()
         return pl.Series(
             name, [datetime.datetime.combine(x, midnight) if type(x) is datetime.date else x for x in cells]
         )
-    if len(types) == 1 and types <= {str, bool, *_DATE_FORMATS} - {datetime.timedelta}:
+    if len(types) == 1 and types <= {str, bool, datetime.date, datetime.datetime, datetime.time}:
         return pl.Series(name, cells)
     return pl.Series(name, [None if cell is None else _text(cell) for cell in cells], pl.String)
 

@@ -83,10 +83,12 @@ def sample(cells: pl.Series) -> pl.Series:
 def examine(cells: pl.Series) -> Evidence:
     """Judge from a sample whether text cells are numbers, and how they are spelled."""
     cells = sample(cells)
-    # Most columns are plain numbers, and the first few cells show that the point is a decimal point.
-    if len(cells) and not cells.cast(pl.Float64, strict=False).has_nulls():
-        decimals = {len(cell.partition(".")[2]) for cell in cells.head(50)}
-        if decimals - {0, 3}:
+    # Most columns are plain numbers with a few gaps, and a table may have thousands: settle those quickly.
+    numbers = cells.cast(pl.Float64, strict=False)
+    if numbers.null_count() < len(cells) and _all_missing(cells.filter(numbers.is_null())):
+        if not cells.str.contains(".", literal=True).any():
+            return Evidence(1.0, 0)
+        if any(len(cell.partition(".")[2]) not in (0, 3) or cell.startswith("0.") for cell in cells.head(50)):
             return Evidence(1.0, 0, decimal=".")
 
     parts = _split(cells).filter(~is_missing(pl.col("cell")))
@@ -94,18 +96,18 @@ def examine(cells: pl.Series) -> Evidence:
         return Evidence(0.0, 0)
     unit = _usual_unit(parts["unit"])
     is_number = pl.col("unit").is_in(["", unit]) & pl.coalesce(".", ",").is_not_null()
-    numbers, words = parts.filter(is_number), parts.remove(is_number)["cell"]
-    points, commas = numbers[","].null_count(), numbers["."].null_count()
+    found, words = parts.filter(is_number), parts.remove(is_number)["cell"]
+    points, commas = found[","].null_count(), found["."].null_count()
     decimal = None if points == commas == 0 else "." if points >= commas else ","
 
     doubt = None
     if decimal is None:
-        doubtful = numbers.filter(pl.col(".") != pl.col(","))
+        doubtful = found.filter(pl.col(".") != pl.col(","))
         # 3.750 is an everyday decimal unless it stands beside the likes of 950, and then 3,750 is surely thousands.
-        hundreds = numbers["digits"].str.contains(r"^[0-9]{3}$").any()
+        hundreds = found["digits"].str.contains(r"^[0-9]{3}$").any()
         if len(doubtful) and hundreds != ("," in doubtful["digits"][0]):
             doubt = doubtful["cell"][0]
-    return Evidence(len(numbers) / len(parts), words.n_unique(), unit, decimal, doubt)
+    return Evidence(len(found) / len(parts), words.n_unique(), unit, decimal, doubt)
 
 
 def common_decimal(columns: Iterable[Evidence]) -> str | None:
@@ -122,7 +124,11 @@ def read_numbers(cells: pl.DataFrame, spellings: dict[str, Spelling]) -> tuple[l
         typed = cells[name]
         if numbers.null_count() > typed.null_count():
             rows = (numbers.is_null() & typed.is_not_null()).arg_true()
-            parts = _split(typed.gather(rows).cast(pl.String)).select(
+            unread = typed.gather(rows).cast(pl.String)
+            if _all_missing(unread):
+                columns.append(numbers)
+                continue
+            parts = _split(unread).select(
                 value=_finite(pl.coalesce(spelling.decimal, ".", ",")),
                 known_unit=pl.col("unit").is_in(["", spelling.unit]),
                 missing=is_missing(pl.col("cell")),
@@ -133,6 +139,10 @@ def read_numbers(cells: pl.DataFrame, spellings: dict[str, Spelling]) -> tuple[l
                 strays[name] = stray
         columns.append(numbers)
     return columns, strays
+
+
+def _all_missing(cells: pl.Series) -> bool:
+    return all(cell.strip().lower() in MISSING_NUMBER for cell in cells.unique())
 
 
 def _read_plain(cells: pl.Expr, spelling: Spelling, dtype: pl.DataType) -> pl.Expr:

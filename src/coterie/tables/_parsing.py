@@ -62,7 +62,7 @@ def find_fields(
                 "Give the decimal mark: --decimal . or --decimal , (decimal= in Python)."
             )
         else:
-            kind = "code" if not found.decimal and _share(cells, r"^\s*0\d{2,}\s*$") else "number"
+            kind = "code" if not found.decimal and _is_padded(cells) else "number"
             field = Field(name, kind, Spelling(found.decimal or decimal or ".", found.unit))
         fields.append(field)
     return fields, warnings
@@ -114,6 +114,13 @@ def _kind_of_values(cells: pl.Series) -> str:
 def _share(cells: pl.Series, pattern: str) -> float:
     filled = sample(cells).to_frame("cell").remove(is_missing(pl.col("cell")))["cell"]
     return int(filled.str.contains(pattern).sum()) / max(len(filled), 1)
+
+
+def _is_padded(cells: pl.Series) -> bool:
+    """Whether leading zeros bring the cells to one length, as in postcodes."""
+    filled = [cell for cell in map(str.strip, cells.drop_nulls().head(500)) if cell.isdigit()]
+    length = next((len(cell) for cell in filled if cell[0] == "0" and len(cell) > 2), 0)
+    return sum(len(cell) == length for cell in filled) > 0.9 * len(filled)
 
 
 def _as_text(cells: pl.Series) -> pl.Series:

@@ -117,6 +117,7 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         ignore = find_columns(_texts(self.ignore), frame.columns)
 
         fields, warnings = find_fields(frame, self.decimal, set(columns or frame.columns) - set(ignore))
+        fields = [f._replace(kind="number") if f.kind == "code" and f.name in (columns or ()) else f for f in fields]
         typed, strays = parse(frame, fields, _texts(self.missing))
         series = typed.get_columns()
         chunks = map_chunks(

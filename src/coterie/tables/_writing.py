@@ -11,7 +11,7 @@ import polars as pl
 
 from coterie._files import atomic_write
 from coterie._runtime import progress
-from coterie.tables._excel import MAX_SHEET_COLUMNS, MAX_SHEET_ROWS, write_sheet
+from coterie.tables._excel_writing import MAX_SHEET_COLUMNS, MAX_SHEET_ROWS, write_sheet
 from coterie.tables._names import free_name
 from coterie.tables._reading import TableFile
 
