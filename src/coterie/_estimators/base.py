@@ -122,7 +122,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         thread_count(self.n_jobs)  # validates
         self._check_parameters()
         # A fit that fails must not leave the old labels beside the new columns.
-        for name in ("labels_", "_summary", *self._cached_names()):
+        for name in ("labels_", "_summary", "_population", "summary_rows_", "summary_weights_", *self._cached_names()):
             self.__dict__.pop(name, None)
         validate_data(self, source if hasattr(source, "columns") else data.X, skip_check_array=True)
         self._column_labels = _column_labels(source)

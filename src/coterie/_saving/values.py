@@ -14,7 +14,7 @@ from . import schema
 
 ARRAY_KINDS = "biufU"  # Booleans, numbers and text: nothing that holds a Python object.
 # The training data, the summary (which save adds for the outermost model), and a pipeline's routing requests.
-_UNSAVED = ("_fitted_rows", "_fingerprint", "_summary", "_metadata_request")
+_UNSAVED = ("_fitted_rows", "_fingerprint", "_population", "_summary", "_metadata_request")
 
 _tag_of: Callable[[type], str | None] = cache(schema.tag_of)
 

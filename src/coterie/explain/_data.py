@@ -30,6 +30,29 @@ class Table(NamedTuple):
     warnings: Sequence[str]
 
 
+class Population(NamedTuple):
+    """The larger data set of which the clustered rows are a weighted draw, after a fit on Dask."""
+
+    rows: np.ndarray  # Where the drawn rows are in it; rising.
+    weights: np.ndarray
+    n_rows: int
+    n_skipped: int
+    skipped_rows: list[int]  # The first ones.
+    sizes: np.ndarray | None = None  # Of the clusters, if every row was labelled.
+
+    def cluster_sizes(self, labels: np.ndarray, n_clusters: int) -> np.ndarray:
+        if self.sizes is not None and len(self.sizes) == n_clusters:
+            return self.sizes
+        running = np.bincount(labels, self.weights, n_clusters).cumsum()
+        return np.diff(np.rint(running / running[-1] * (self.n_rows - self.n_skipped)), prepend=0).astype(np.intp)
+
+    def evenly_drawn(self, labels: np.ndarray) -> np.ndarray:
+        """A mask of rows that make a plain sample of each cluster: those that were likelier to be drawn are thinned."""
+        counts = np.bincount(labels)
+        heavy = self.weights[np.lexsort((self.weights, labels))][counts.cumsum() - 1 - counts // 10]
+        return np.random.default_rng(0).random(len(labels)) * heavy[labels] < self.weights
+
+
 class Sample(NamedTuple):
     """Rows drawn group by group. Group `i` is cluster `clusters[i]`, and the one after the last is all other rows."""
 
@@ -61,14 +84,19 @@ class Clustering:
     names: Sequence[str]
     outlier_scores: np.ndarray | None
     table: Table | None
+    population: Population | None = None
 
     @cached_property
     def sizes(self) -> np.ndarray:
+        if self.population is not None:
+            return self.population.cluster_sizes(self.labels, self.n_clusters)
         return np.bincount(self.labels + 1, minlength=self.n_clusters + 1)[1:]
 
     @cached_property
     def table_rows(self) -> np.ndarray:
         """The position of each row in the user's data, which also has the skipped rows."""
+        if self.population is not None:
+            return self.population.rows
         return np.arange(len(self.labels)) if self.table is None else np.flatnonzero(self.table.kept)
 
     def sample(self, clusters: Sequence[int] | None = None) -> Sample:
@@ -77,12 +105,15 @@ class Clustering:
         group_of_label = np.full(self.n_clusters + 1, len(chosen), dtype=np.uint16)
         group_of_label[chosen] = np.arange(len(chosen))
         groups = group_of_label[self.labels]
-        others = len(self.labels) - self.sizes[chosen].sum()
-        sizes = np.append(self.sizes[chosen], others if clusters is None else 0)
+        others = (len(self.labels) if self.population is None else self.sizes.sum()) - self.sizes[chosen].sum()
+        sizes = at_hand = np.append(self.sizes[chosen], others if clusters is None else 0)
+        if self.population is not None:
+            groups[~self.population.evenly_drawn(self.labels)] = len(sizes)  # a group with no quota
+            at_hand = np.append(np.bincount(groups, minlength=len(sizes))[: len(sizes)] * (sizes > 0), 0)
 
         width = MAX_SPARSE_COLUMNS if sparse.issparse(self.features) else max(len(self.names), 1)
         width = max(width, 0 if self.table is None else self.table.frame.width)
-        quotas = np.minimum(sizes, _even_quota(sizes, min(MAX_SAMPLE_ROWS, MAX_SAMPLE_CELLS // width)))
+        quotas = np.minimum(at_hand, _even_quota(at_hand, min(MAX_SAMPLE_ROWS, MAX_SAMPLE_CELLS // width)))
         rows = draw(groups, quotas)
         groups = groups[rows].astype(np.intp)
         return Sample(rows, groups, sizes[groups] / quotas[groups], chosen, self.used_columns(rows, groups))
@@ -108,7 +139,7 @@ class Clustering:
 
     def table_columns(self, rows: np.ndarray, names: list[str]) -> list[Column]:
         assert self.table is not None
-        frame, positions = self.table.frame, self.table_rows[rows]
+        frame, positions = self.table.frame, self.table_rows[rows] if self.population is None else rows
         return [column for name in names for column in columns_from_series(frame.get_column(name).gather(positions))]
 
 

@@ -68,7 +68,10 @@ class Explanation:
         row, first = operator.index(row), self._origin.first_row
         if not first <= row < self.summary.n_rows + first:
             raise IndexError(f"There is no row {row}: the rows are {first} to {self.summary.n_rows + first - 1}.")
-        return explain_row(self._rows().data, row, first, self.summary.named_columns)
+        data = self._rows().data
+        if data.population is not None and row - first not in data.population.rows:
+            raise DataUnavailableError(f"Row {row} is not among summary_rows_. Pass rows that hold it: explain(X).")
+        return explain_row(data, row, first, self.summary.named_columns)
 
     def pair(self, first: int, second: int) -> PairReason:
         """Say why two clusters are apart."""
@@ -159,7 +162,8 @@ def explain_model(
         raise ValueError("With metric='precomputed', only the distances between the fitted rows can be explained.")
 
     names = [] if metric == "precomputed" else _column_names(estimator, features.shape[1], feature_names)
-    data = Clustering(features, labels, int(estimator.n_clusters_), metric, names, outliers, table)
+    population = getattr(estimator, "_population", None) if X is None else None
+    data = Clustering(features, labels, int(estimator.n_clusters_), metric, names, outliers, table, population)
     sample = data.sample()
     evidence = Evidence(data, sample, score_columns(sample))
     return Explanation(summarize(estimator, *evidence, fitted_rows=X is None), evidence)

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from .._text import shorten
 from ._columns import Column
-from ._data import Clustering, Sample
+from ._data import Clustering, Population, Sample
 from ._facts import Alternative, ColumnUse, Neighbors, Profile, Summary
 from ._nearness import typical_positions
 from ._rule import find_rule
@@ -30,7 +30,7 @@ def summarize(estimator: Any, data: Clustering, sample: Sample, scores: Scores, 
     unused = data.unused_columns(sample.rows)
     named = _has_named_columns(data, sample)
     borders = getattr(estimator, "borders_", [])
-    return Summary(
+    summary = Summary(
         method=type(estimator).__name__,
         n_rows=len(data.labels) + len(skipped),
         n_clusters=data.n_clusters,
@@ -48,6 +48,18 @@ def summarize(estimator: Any, data: Clustering, sample: Sample, scores: Scores, 
         columns=[ColumnUse(name, True, "") for name in data.names] if table is None else list(table.columns),
         comparisons=compare_columns(sample, unused),
         warnings=[] if table is None else list(table.warnings),
+    )
+    return summary if data.population is None else _for_population(summary, data.population)
+
+
+def _for_population(summary: Summary, whole: Population) -> Summary:
+    caveat = [f"Sizes are estimated from {len(whole.rows):,} of the rows."] if whole.sizes is None else []
+    return summary._replace(
+        n_rows=whole.n_rows,
+        n_noise=0,
+        n_skipped=whole.n_skipped,
+        skipped_rows=whole.skipped_rows,
+        warnings=summary.warnings + caveat,
     )
 
 

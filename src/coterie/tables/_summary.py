@@ -10,7 +10,6 @@ from coterie.tables._parsing import Field
 
 SKETCH_SIZE = 16384
 MAX_CATEGORIES = 100
-_EXACT_TAIL = 2048
 
 
 class Summary(NamedTuple):
@@ -68,7 +67,7 @@ def _summarise_numbers(numbers: np.ndarray, field: Field) -> Summary:
     n = len(numbers)
     ordered = np.sort(numbers)
     n_distinct = 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
-    edges = np.arange(n + 1) if n <= SKETCH_SIZE else _sketch_edges(n)
+    edges = sketch_edges(n)
     values = ordered[(edges[:-1] + edges[1:]) // 2]
     whole = bool((values == np.rint(values)).all())
     summary = Summary(field, n, n_distinct, values, np.diff(edges).astype(np.float64), whole)
@@ -78,7 +77,10 @@ def _summarise_numbers(numbers: np.ndarray, field: Field) -> Summary:
     return summary._replace(steps=float(np.mean(changes == 1)), rising=bool(changes.min() >= 0))
 
 
-def _sketch_edges(n: int) -> np.ndarray:
-    tail = np.arange(_EXACT_TAIL)
-    middle = np.linspace(_EXACT_TAIL, n - _EXACT_TAIL, SKETCH_SIZE - 2 * _EXACT_TAIL + 1).astype(np.int64)
+def sketch_edges(n: int, size: int = SKETCH_SIZE) -> np.ndarray:
+    """Borders that cut `n` ordered values into at most `size` runs. An eighth of them at each end hold one value."""
+    if n <= size:
+        return np.arange(n + 1)
+    tail = np.arange(size // 8)
+    middle = np.linspace(len(tail), n - len(tail), size - 2 * len(tail) + 1).astype(np.int64)
     return np.concatenate([tail, middle, n - tail[::-1]])

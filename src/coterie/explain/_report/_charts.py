@@ -70,7 +70,8 @@ def scatter(data: Clustering, sample: Sample, ranked: list[int]) -> Scatter | No
     dots = list(zip(x.tolist(), y.tolist(), clusters.tolist(), strict=True))
     axes = (None, None) if view.projected else (x_axis, y_axis)
     trimmed = any(axis.trimmed for axis in (x_axis, y_axis) if axis)
-    return Scatter(dots, labels, axes[0], axes[1], len(data.labels), shaken, trimmed)
+    n_rows = max(len(data.labels), int(data.sizes.sum()))
+    return Scatter(dots, labels, axes[0], axes[1], n_rows, shaken, trimmed)
 
 
 def histograms(sample: Sample, column: Column) -> Histograms:

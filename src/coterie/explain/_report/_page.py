@@ -74,6 +74,7 @@ def report_page(summary: Summary, data: Clustering, sample: Sample, scores: Scor
         summary=summary,
         origin=origin,
         version=__version__,
+        exact_sizes=data.population is None or data.population.sizes is not None,
         max_series=MAX_SERIES,
         spreads=words.spreads_by_column(summary),
         overall={column.name: _overall(column, sample) for column in sample.columns if column.name in mentioned},
