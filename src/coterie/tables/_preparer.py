@@ -1,6 +1,6 @@
 """The transformer that turns a real table into coordinates."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,12 +15,14 @@ from coterie.tables._choosing import UNINFORMATIVE, choose
 from coterie.tables._filling import fill_gaps, pick_donors
 from coterie.tables._frames import as_frame, has_names
 from coterie.tables._names import find_columns, quoted
-from coterie.tables._parsing import find_fields, parse
+from coterie.tables._parsing import Field, find_fields, parse
 from coterie.tables._plan import encode, feature_names
 from coterie.tables._scaling import missing_code_warning, plan_steps
 from coterie.tables._summary import Summary, summarise
 
 Names = str | Sequence[str] | None
+# From the fields and the codes for missing values to each column's summary, and the warnings by column.
+Survey = Callable[[list[Field], list[str]], tuple[list[Summary], dict[str, str]]]
 
 
 class Prepared(NamedTuple):
@@ -105,7 +107,8 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         return np.array([name for step in self._steps for name in feature_names(step)], dtype=object)
 
-    def _fit_prepare(self, X: Any) -> Prepared:
+    def _fit_prepare(self, X: Any, survey: Survey | None = None) -> Prepared:
+        """With a `survey`, `X` is a sample of a larger table, and the decisions rest on the whole."""
         check_choice("scale", self.scale, ("auto", "standard", "none"))
         if self.decimal is not None:
             check_choice("decimal", self.decimal, (".", ","))
@@ -119,14 +122,8 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         fields, warnings = find_fields(frame, self.decimal, set(columns or frame.columns) - set(ignore))
         fields = [f._replace(kind="number") if f.kind == "code" and f.name in (columns or ()) else f for f in fields]
         typed, strays = parse(frame, fields, _texts(self.missing))
-        series = typed.get_columns()
-        chunks = map_chunks(
-            lambda start, stop: [summarise(series[i], fields[i]) for i in range(start, stop)],
-            len(fields),
-            None,
-            chunk_size=max(1, 100_000 // len(typed)),
-        )
-        decisions, doubts = self._decide([summary for chunk in chunks for summary in chunk], columns, ignore)
+        summaries, strays = survey(fields, _texts(self.missing)) if survey else (_summaries(typed, fields), strays)
+        decisions, doubts = self._decide(summaries, columns, ignore)
 
         coordinates, gaps = encode(typed, self._steps)
         kept = self._enough_cells(gaps)
@@ -225,6 +222,17 @@ def take_as_it_is(frame: pl.DataFrame, estimator: Any, decimal: str | None) -> P
     kept = np.isfinite(X).all(axis=1)
     X = X if kept.all() else X[kept]
     return Prepared(pl.from_numpy(X, names, orient="row") if names else X, kept, typed, list(strays.values()))
+
+
+def _summaries(typed: pl.DataFrame, fields: list[Field]) -> list[Summary]:
+    series = typed.get_columns()
+    chunks = map_chunks(
+        lambda start, stop: [summarise(series[i], fields[i]) for i in range(start, stop)],
+        len(fields),
+        None,
+        chunk_size=max(1, 100_000 // len(typed)),
+    )
+    return [summary for chunk in chunks for summary in chunk]
 
 
 def _texts(values: Any) -> list[str]:
