@@ -8,6 +8,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -71,12 +72,17 @@ def _comparison(symbol: str) -> Callable[..., Any]:
     return emit
 
 
-def _smaller(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+def _extreme(name: str) -> Callable[..., Any]:
+    # LLVM would turn a comparison and a choice into a masked store, which stalls the next load. No lane is ever NaN.
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        kind = ir.FunctionType(a.type, [a.type, a.type])
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{a.type.count}f64")
+        return builder.call(function, [a, b], fastmath=("nnan", "nsz"))
+
+    return emit
 
 
-def _larger(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+_smaller, _larger = _extreme("minnum"), _extreme("maxnum")
 
 
 def minimum(first: Any, second: Any) -> Any:
@@ -190,6 +196,16 @@ def where(typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
 
 
 @intrinsic
+def to_bits(typing: Any, value: Any) -> Any:
+    return types.int64(types.float64), lambda context, builder, _, values: builder.bitcast(values[0], ir.IntType(64))
+
+
+@intrinsic
+def from_bits(typing: Any, bits: Any) -> Any:
+    return types.float64(types.int64), lambda context, builder, _, values: builder.bitcast(values[0], ir.DoubleType())
+
+
+@intrinsic
 def count_bits(typing: Any, mask: Any) -> Any:
     return types.int64(types.int64), lambda context, builder, _, values: builder.ctpop(values[0])
 
@@ -204,3 +220,10 @@ def lowest_bit(typing: Any, mask: Any) -> Any:
 def first_lanes(count: int) -> int:
     """The mask of the first `count` lanes, or of all if there are fewer."""
     return (1 << (count if count < WIDE else WIDE)) - 1
+
+
+def aligned_lanes(n_rows: int, value: float) -> np.ndarray:
+    """Rows of lanes, all holding `value`, that start on a cache line: a vector that straddles two is twice as slow."""
+    room = np.full(n_rows * WIDE + NARROW, value)
+    start = -room.ctypes.data % 64 // room.itemsize
+    return room[start : start + n_rows * WIDE].reshape(n_rows, WIDE)

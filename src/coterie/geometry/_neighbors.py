@@ -1,15 +1,42 @@
-"""Nearest neighbours in the tree: one traversal for a whole lane of nearby queries."""
+"""Nearest neighbours in the tree: one traversal for a whole lane of nearby queries.
+
+Candidates are ranked by keys: squared distances whose lowest bits are replaced by the point's number. Sorting keys
+takes only minima and maxima, for all queries at once and with no branch. A query whose keys are too close to decide
+searches again, within the radius that is now known, with exact comparisons.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from coterie._runtime import kernel
-from coterie.geometry._lanes import NARROW, fill, fill_narrow, first_lanes, load, lowest_bit, store
+from coterie._runtime import inline, kernel
+from coterie.geometry._lanes import (
+    NARROW,
+    WIDE,
+    aligned_lanes,
+    fill,
+    fill_narrow,
+    first_lanes,
+    from_bits,
+    load,
+    lowest_bit,
+    maximum,
+    minimum,
+    store,
+    to_bits,
+)
 from coterie.geometry._scale import squared_limit
-from coterie.geometry._shortlist import DISTANCE, POINT, insert
+from coterie.geometry._shortlist import DISTANCE, POINT, insert, shortlists
 from coterie.geometry._splitting import CHILD, START, STOP
 from coterie.geometry._tree import Tree, children, squared_distances, squared_gaps
+
+_PATIENCE = 4  # Keys wait to be ranked until one query has this many.
+_FEW_QUERIES = 3  # So few leave most lanes idle, and go straight to the exact search.
+
+# The rows of the scratch array. Each has a lane for every query, but for SQUARES, which has a row for every query.
+_LIMITS, _SQUARES = 0, 1
+_WAITING = _SQUARES + WIDE
+_RANKED = _WAITING + WIDE + _PATIENCE
 
 
 class Neighbors(NamedTuple):
@@ -22,58 +49,119 @@ def empty_neighbors(n_queries: int, k: int) -> Neighbors:
     return Neighbors(np.empty((n_queries, k)), np.empty((n_queries, k), np.int32), np.zeros(n_queries, bool))
 
 
+def find_neighbors(tree: Tree, queries: np.ndarray, borders: np.ndarray, own_points: bool, found: Neighbors) -> None:
+    """Fill in `found` for each run of queries between `borders`. With `own_points`, query i is point i."""
+    k = found.indices.shape[1]
+    scratch, counters = aligned_lanes(_RANKED + k + 1, np.inf), np.zeros((2, WIDE), np.int64)
+    key_mask = (1 << len(tree.points).bit_length()) - 1
+    stack = np.empty(tree.depth + 2, np.int64)
+    _search(tree, queries, borders, own_points, found, key_mask, scratch, counters, shortlists(WIDE, k), stack)
+
+
+@inline
+def _rank_waiting(scratch: np.ndarray, n_waiting: int, k: int, key_mask: int, scale: float) -> None:
+    """Merge the waiting keys into the best k + 1, and lower the limits to just beyond all that may tie with the k-th."""
+    for row in range(_WAITING, _WAITING + n_waiting):
+        keys = load(scratch, (row, 0))
+        store(scratch, (row, 0), fill(np.inf))
+        for rank in range(_RANKED, len(scratch)):
+            held = load(scratch, (rank, 0))
+            store(scratch, (rank, 0), minimum(held, keys))
+            keys = maximum(held, keys)
+    slack, floor = 1 + (key_mask + 16) * 2.0**-50, squared_limit(0.0, scale) + 1e-307
+    store(scratch, (_LIMITS, 0), load(scratch, (_RANKED + k - 1, 0)) * slack + floor)
+
+
 @kernel(allocates=False)
-def find_neighbors(
+def _search(
     tree: Tree,
     queries: np.ndarray,
     borders: np.ndarray,
     own_points: bool,
     found: Neighbors,
-    lists: np.ndarray,
+    key_mask: int,
     scratch: np.ndarray,
+    counters: np.ndarray,
+    lists: np.ndarray,
     stack: np.ndarray,
 ) -> None:
-    """Fill in `found` for each run of queries between `borders`. With `own_points`, query i is point i."""
     points, columns, nodes, boxes, _, scale, _ = tree
     distances, indices, complete = found
     k, unit = distances.shape[1], 1 / scale
-    limits, squares = scratch[0], scratch[1]
     for run in range(len(borders) - 1):
         first, count = borders[run], borders[run + 1] - borders[run]
-        store(limits, 0, fill(np.inf))
-        for lane in range(count):
-            for at in range(lists.shape[2] // NARROW):
-                store(lists, (lane, DISTANCE, at * NARROW), fill_narrow(np.inf))
-        stack[0], height = 0, 1
-        while height:
-            height -= 1
-            node = np.uint64(stack[height])
-            near = (squared_gaps(boxes, node, queries, first) <= load(limits, 0)) & first_lanes(count)
-            if near and nodes[node, CHILD]:
-                stack[height + 1], stack[height] = children(nodes, boxes, node, queries, first + lowest_bit(near))
-                height += 2
-                continue
-            start = np.int64(nodes[node, START])
-            present = first_lanes(nodes[node, STOP] - start)
-            while near:
-                lane = lowest_bit(near)
-                near &= near - 1
-                lane_squares = squared_distances(columns, start, queries, first + lane)
-                hits = (lane_squares <= limits[lane]) & present
-                if own_points and start == first:
-                    hits &= ~(1 << lane)
-                if hits:
-                    store(squares, 0, lane_squares)
+        active, exact = first_lanes(count), count <= _FEW_QUERIES
+        store(scratch, (_LIMITS, 0), fill(np.inf))
+        for rank in range(_RANKED, len(scratch)):
+            store(scratch, (rank, 0), fill(np.inf))
+        while active:
+            stack[0], height, n_waiting = 0, 1, 0
+            while height:
+                height -= 1
+                node = np.uint64(stack[height])
+                near = (squared_gaps(boxes, node, queries, first) <= load(scratch, (_LIMITS, 0))) & active
+                if near and nodes[node, CHILD]:
+                    stack[height + 1], stack[height] = children(nodes, boxes, node, queries, first + lowest_bit(near))
+                    height += 2
+                    continue
+                start = np.int64(nodes[node, START])
+                present, itself, with_hits = first_lanes(nodes[node, STOP] - start), own_points & (start == first), 0
+                while near:  # No branch here depends on the distances.
+                    lane = lowest_bit(near)
+                    near &= near - 1
+                    squares = squared_distances(columns, start, queries, first + lane)
+                    store(scratch, (_SQUARES + lane, 0), squares)
+                    hits = (squares <= scratch[_LIMITS, lane]) & present & ~(itself << lane)
+                    counters[0, lane] = hits
+                    with_hits |= (hits != 0) << lane
+                while with_hits:
+                    lane = lowest_bit(with_hits)
+                    with_hits &= with_hits - 1
+                    hits, waiting = counters[0, lane], counters[1, lane]
                     while hits:
                         hit = lowest_bit(hits)
                         hits &= hits - 1
-                        insert(lists, lane, np.sqrt(squares[hit]) * unit, start + hit, points)
-                    limits[lane] = squared_limit(lists[lane, DISTANCE, k - 1], scale)
-        for lane in range(count):
-            query = np.uint64(first + lane)
-            for at in range(k):
-                distances[query, at], indices[query, at] = lists[lane, DISTANCE, at], lists[lane, POINT, at]
-            complete[query] = lists[lane, DISTANCE, k] > lists[lane, DISTANCE, k - 1]
+                        square = scratch[_SQUARES + lane, hit]
+                        if exact:
+                            insert(lists, lane, np.sqrt(square) * unit, start + hit, points)
+                        else:
+                            key = from_bits(to_bits(square) & ~key_mask | start + hit)
+                            scratch[np.uint64(_WAITING + waiting), lane] = key
+                            waiting += 1
+                    counters[1, lane], n_waiting = waiting, waiting if waiting > n_waiting else n_waiting
+                    if exact:
+                        limit = squared_limit(lists[lane, DISTANCE, k - 1], scale)
+                        scratch[_LIMITS, lane] = limit if limit < scratch[_LIMITS, lane] else scratch[_LIMITS, lane]
+                if n_waiting >= _PATIENCE:
+                    _rank_waiting(scratch, n_waiting, k, key_mask, scale)
+                    for lane in range(WIDE):
+                        counters[1, lane] = n_waiting = 0
+
+            if exact:
+                while active:
+                    lane = lowest_bit(active)
+                    active &= active - 1
+                    query = np.uint64(first + lane)
+                    for at in range(k):
+                        distances[query, at], indices[query, at] = lists[lane, DISTANCE, at], lists[lane, POINT, at]
+                    complete[query] = lists[lane, DISTANCE, k] > lists[lane, DISTANCE, k - 1]
+                    for at in range(lists.shape[2] // NARROW):
+                        store(lists, (lane, DISTANCE, at * NARROW), fill_narrow(np.inf))
+                break
+            _rank_waiting(scratch, n_waiting, k, key_mask, scale)
+            undecided = load(scratch, (_RANKED + k, 0)) <= load(scratch, (_LIMITS, 0))
+            for lane in range(count):
+                query, before = np.uint64(first + lane), -1.0
+                for at in range(k):
+                    point, square = np.uint64(to_bits(scratch[np.uint64(_RANKED + at), lane]) & key_mask), 0.0
+                    for column in range(len(columns)):
+                        step = columns[column, point] - queries[column, query]
+                        square += step * step
+                    distance = np.sqrt(square) * unit
+                    undecided |= (distance <= before) << lane
+                    distances[query, at], indices[query, at], before = distance, point, distance
+                complete[query], counters[1, lane] = True, 0
+            active, exact = active & undecided, True
 
 
 @kernel(allocates=False)

@@ -7,7 +7,6 @@ from coterie.geometry._lanes import WIDE
 from coterie.geometry._links import Links, link_in_tree, tag_nodes
 from coterie.geometry._neighbors import Neighbors, empty_neighbors, find_neighbors, locate
 from coterie.geometry._scale import HEADROOM, scale_for
-from coterie.geometry._shortlist import shortlists
 from coterie.geometry._tree import Tree, cell_borders, cut_runs, empty_columns
 
 
@@ -57,8 +56,7 @@ class TreeSearch:
         found = empty_neighbors(borders[-1], k)
 
         def search(first: int, last: int) -> None:
-            scratch = shortlists(WIDE, k), np.empty((2, WIDE)), self._stack()
-            find_neighbors(self.tree, queries, borders[first : last + 1], own_points, found, *scratch)
+            find_neighbors(self.tree, queries, borders[first : last + 1], own_points, found)
 
         map_chunks(search, len(borders) - 1, self.n_jobs, self._runs_per_chunk(k), "Nearest neighbours")
         return found
