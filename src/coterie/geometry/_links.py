@@ -14,6 +14,7 @@ from coterie.geometry._neighbors import Neighbors
 from coterie.geometry._scale import squared_limit
 from coterie.geometry._sorting import precedes
 from coterie.geometry._splitting import CHILD, HIGH, LOW, START, STOP
+from coterie.geometry._ties import TIE_ZONE, corner_precedes
 from coterie.geometry._tree import Tree, children, squared_distances, squared_gaps
 
 UNKNOWN, NOT_LISTED = -1, -2  # Targets of points without a link. The second says that no neighbour is an outsider.
@@ -34,7 +35,7 @@ def new_links(tags: np.ndarray, both_ways: bool, cores: np.ndarray | None = None
     count = len(tags)
     padded = np.zeros(count + WIDE, np.int32)
     padded[:count] = tags
-    cores = np.empty(0) if cores is None else np.array(cores)
+    cores = np.empty(0) if cores is None else np.require(cores, requirements="CAW")
     return Links(padded, both_ways, cores, np.full(count, UNKNOWN, np.int32), np.zeros(count), np.full(count, np.inf))
 
 
@@ -109,6 +110,7 @@ def link_in_tree(
     points, columns, nodes, boxes, _, scale, _ = tree
     tags, both_ways, cores, targets, lengths, bounds = links
     limits, squares, reaches, best, chosen = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
+    floors = scratch[5]
     unit, upward = 1 / scale, -np.int64(both_ways)
     for leaf in range(len(borders) - 1):
         first, active = borders[leaf], 0
@@ -116,7 +118,7 @@ def link_in_tree(
             point = np.uint64(first + lane)
             reach = bounds[np.uint32(tags[point])]
             active |= np.int64((targets[point] < 0) & (lengths[point] <= reach)) << lane
-            reaches[lane], limits[lane] = reach, squared_limit(reach, scale)
+            reaches[lane], limits[lane], floors[lane] = reach, squared_limit(reach, scale), lengths[point]
         if not active:
             continue
         store(best, 0, fill(np.inf))
@@ -126,10 +128,21 @@ def link_in_tree(
             height -= 1
             node = np.uint64(stack[height])
             near = active & ((own_tags > ranges[node, LOW]) | (upward & (own_tags < ranges[node, HIGH])))
-            if near:
-                near &= squared_gaps(boxes, node, columns, first) <= load(limits, 0)
+            if not near:
+                continue
+            gaps = squared_gaps(boxes, node, columns, first)
+            near &= gaps <= load(limits, 0)
+            tied = unchecked = near & ((gaps > load(limits, 0) * TIE_ZONE) | (load(reaches, 0) <= load(floors, 0)))
+            store(squares, 0, gaps)
+            while unchecked:
+                lane = lowest_bit(unchecked)
+                unchecked &= unchecked - 1
+                beaten = np.sqrt(squares[lane]) * unit >= best[lane] or floors[lane] >= best[lane]
+                if beaten and not corner_precedes(boxes, node, columns, np.int64(chosen[lane])):
+                    near ^= 1 << lane
             if near and nodes[node, CHILD]:
-                stack[height + 1], stack[height] = children(nodes, boxes, node, columns, first + lowest_bit(near))
+                query = first + lowest_bit(near)
+                stack[height + 1], stack[height] = children(nodes, boxes, node, columns, query, tied & near & -near)
                 height += 2
                 continue
             start = np.int64(nodes[node, START])

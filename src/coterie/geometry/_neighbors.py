@@ -28,6 +28,7 @@ from coterie.geometry._lanes import (
 from coterie.geometry._scale import squared_limit
 from coterie.geometry._shortlist import DISTANCE, POINT, insert, shortlists
 from coterie.geometry._splitting import CHILD, START, STOP
+from coterie.geometry._ties import TIE_ZONE, corner_precedes
 from coterie.geometry._tree import Tree, children, squared_distances, squared_gaps
 
 _PATIENCE = 4  # Keys wait to be ranked until one query has this many.
@@ -59,8 +60,8 @@ def find_neighbors(tree: Tree, queries: np.ndarray, borders: np.ndarray, own_poi
 
 
 @inline
-def _rank_waiting(scratch: np.ndarray, n_waiting: int, k: int, key_mask: int, scale: float) -> None:
-    """Merge the waiting keys into the best k + 1, and lower the limits to just beyond all that may tie with the k-th."""
+def _rank_waiting(scratch: np.ndarray, n_waiting: int) -> None:
+    """Merge the waiting keys into the best k + 1."""
     for row in range(_WAITING, _WAITING + n_waiting):
         keys = load(scratch, (row, 0))
         store(scratch, (row, 0), fill(np.inf))
@@ -68,8 +69,6 @@ def _rank_waiting(scratch: np.ndarray, n_waiting: int, k: int, key_mask: int, sc
             held = load(scratch, (rank, 0))
             store(scratch, (rank, 0), minimum(held, keys))
             keys = maximum(held, keys)
-    slack, floor = 1 + (key_mask + 16) * 2.0**-50, squared_limit(0.0, scale) + 1e-307
-    store(scratch, (_LIMITS, 0), load(scratch, (_RANKED + k - 1, 0)) * slack + floor)
 
 
 @kernel(allocates=False)
@@ -88,6 +87,8 @@ def _search(
     points, columns, nodes, boxes, _, scale, _ = tree
     distances, indices, complete = found
     k, unit = distances.shape[1], 1 / scale
+    # Keys that differ by more than this share, plus this amount, are in the order of their rounded distances.
+    blur, floor = (key_mask + 16) * 2.0**-51, squared_limit(0.0, scale) + 1e-307
     for run in range(len(borders) - 1):
         first, count = borders[run], borders[run + 1] - borders[run]
         active, exact = first_lanes(count), count <= _FEW_QUERIES
@@ -99,9 +100,20 @@ def _search(
             while height:
                 height -= 1
                 node = np.uint64(stack[height])
-                near = (squared_gaps(boxes, node, queries, first) <= load(scratch, (_LIMITS, 0))) & active
+                gaps, limits = squared_gaps(boxes, node, queries, first), load(scratch, (_LIMITS, 0))
+                near, tied = (gaps <= limits) & active, 0
+                if exact:
+                    tied = unchecked = (gaps > limits * TIE_ZONE) & near
+                    store(scratch, (_SQUARES, 0), gaps)
+                    while unchecked:
+                        lane = lowest_bit(unchecked)
+                        unchecked &= unchecked - 1
+                        beaten = np.sqrt(scratch[_SQUARES, lane]) * unit >= lists[lane, DISTANCE, k]
+                        if beaten and not corner_precedes(boxes, node, columns, np.int64(lists[lane, POINT, k])):
+                            near ^= 1 << lane
                 if near and nodes[node, CHILD]:
-                    stack[height + 1], stack[height] = children(nodes, boxes, node, queries, first + lowest_bit(near))
+                    query = first + lowest_bit(near)
+                    stack[height + 1], stack[height] = children(nodes, boxes, node, queries, query, tied & near & -near)
                     height += 2
                     continue
                 start = np.int64(nodes[node, START])
@@ -133,7 +145,11 @@ def _search(
                         limit = squared_limit(lists[lane, DISTANCE, k - 1], scale)
                         scratch[_LIMITS, lane] = limit if limit < scratch[_LIMITS, lane] else scratch[_LIMITS, lane]
                 if n_waiting >= _PATIENCE:
-                    _rank_waiting(scratch, n_waiting, k, key_mask, scale)
+                    _rank_waiting(scratch, n_waiting)
+                    # One key near the k-th is enough to leave a query undecided, so no more of those are sought.
+                    last, spare = load(scratch, (_RANKED + k - 1, 0)), load(scratch, (_RANKED + k, 0))
+                    limits = minimum(last * (1 + blur) + floor, spare * (1 - blur) - floor)
+                    store(scratch, (_LIMITS, 0), limits)
                     for lane in range(WIDE):
                         counters[1, lane] = n_waiting = 0
 
@@ -141,26 +157,28 @@ def _search(
                 while active:
                     lane = lowest_bit(active)
                     active &= active - 1
-                    query = np.uint64(first + lane)
+                    row = np.uint64(first + lane)
                     for at in range(k):
-                        distances[query, at], indices[query, at] = lists[lane, DISTANCE, at], lists[lane, POINT, at]
-                    complete[query] = lists[lane, DISTANCE, k] > lists[lane, DISTANCE, k - 1]
+                        distances[row, at], indices[row, at] = lists[lane, DISTANCE, at], lists[lane, POINT, at]
+                    complete[row] = lists[lane, DISTANCE, k] > lists[lane, DISTANCE, k - 1]
                     for at in range(lists.shape[2] // NARROW):
                         store(lists, (lane, DISTANCE, at * NARROW), fill_narrow(np.inf))
                 break
-            _rank_waiting(scratch, n_waiting, k, key_mask, scale)
-            undecided = load(scratch, (_RANKED + k, 0)) <= load(scratch, (_LIMITS, 0))
+            _rank_waiting(scratch, n_waiting)
+            limits = load(scratch, (_RANKED + k - 1, 0)) * (1 + 4 * blur) + 4 * floor
+            store(scratch, (_LIMITS, 0), limits)
+            undecided = load(scratch, (_RANKED + k, 0)) <= limits
             for lane in range(count):
-                query, before = np.uint64(first + lane), -1.0
+                row, before = np.uint64(first + lane), -1.0
                 for at in range(k):
                     point, square = np.uint64(to_bits(scratch[np.uint64(_RANKED + at), lane]) & key_mask), 0.0
                     for column in range(len(columns)):
-                        step = columns[column, point] - queries[column, query]
+                        step = columns[column, point] - queries[column, row]
                         square += step * step
                     distance = np.sqrt(square) * unit
                     undecided |= (distance <= before) << lane
-                    distances[query, at], indices[query, at], before = distance, point, distance
-                complete[query], counters[1, lane] = True, 0
+                    distances[row, at], indices[row, at], before = distance, point, distance
+                complete[row], counters[1, lane] = True, 0
             active, exact = active & undecided, True
 
 
@@ -170,5 +188,5 @@ def locate(nodes: np.ndarray, boxes: np.ndarray, queries: np.ndarray, start: int
     for query in range(start, stop):
         node = np.uint64(0)
         while nodes[node, CHILD]:
-            node = np.uint64(children(nodes, boxes, node, queries, query)[0])
+            node = np.uint64(children(nodes, boxes, node, queries, query, 0)[0])
         homes[query] = np.int64(nodes[node, START]) << 32 | query

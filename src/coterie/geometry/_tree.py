@@ -7,6 +7,7 @@ import numpy as np
 from coterie._runtime import inline, map_chunks
 from coterie.geometry._lanes import WIDE, fill, load, maximum, minimum
 from coterie.geometry._splitting import AXIS, CHILD, DEPTH, HIGH, LOW, START, STOP, grow, order_leaves
+from coterie.geometry._ties import second_child_precedes
 
 _SUBTREE_ROWS = 1 << 16  # One task builds a subtree of this size whole.
 
@@ -139,9 +140,13 @@ def squared_distances(columns: np.ndarray, start: int, queries: np.ndarray, quer
 
 
 @inline
-def children(nodes: np.ndarray, boxes: np.ndarray, node: int, queries: np.ndarray, query: int) -> tuple[int, int]:
-    """The child nearer to the query, and the other."""
+def children(
+    nodes: np.ndarray, boxes: np.ndarray, node: int, queries: np.ndarray, query: int, tied: int
+) -> tuple[int, int]:
+    """The child to visit first, and the other: the nearer to the query or, if only a tie is left to win, the smaller."""
     left, axis = np.uint32(nodes[node, CHILD]), np.uint32(nodes[node, AXIS])
     value = queries[axis, np.uint64(query)]
     beyond = value - boxes[left, axis, HIGH] > boxes[left + 1, axis, LOW] - value
+    if tied:
+        beyond = second_child_precedes(boxes, left)
     return np.int64(left) + beyond, np.int64(left) + 1 - beyond

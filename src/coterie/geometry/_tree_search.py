@@ -3,7 +3,7 @@
 import numpy as np
 
 from coterie._runtime import map_chunks
-from coterie.geometry._lanes import WIDE
+from coterie.geometry._lanes import WIDE, aligned_lanes
 from coterie.geometry._links import Links, link_in_tree, tag_nodes
 from coterie.geometry._neighbors import Neighbors, empty_neighbors, find_neighbors, locate
 from coterie.geometry._scale import HEADROOM, scale_for
@@ -45,7 +45,7 @@ class TreeSearch:
         tag_nodes(tree.nodes, links.tags, ranges)
 
         def search(first: int, last: int) -> None:
-            link_in_tree(tree, ranges, tree.borders[first : last + 1], links, np.zeros((5, WIDE)), self._stack())
+            link_in_tree(tree, ranges, tree.borders[first : last + 1], links, aligned_lanes(6, 0.0), self._stack())
 
         map_chunks(search, len(tree.borders) - 1, self.n_jobs, self._runs_per_chunk(1))
 
