@@ -68,41 +68,58 @@ def far_layers(rng, n, d):
     return np.column_stack([rng.integers(3, size=n) * 1e12, rng.normal(size=(n, d - 1))])
 
 
+SHAPES = [(10**6, 2), (10**6, 3), (500_000, 5), (100_000, 10), (50_000, 20)]
 SUITES = {
-    "blobs": [(blobs, *shape) for shape in [(10**6, 2), (10**6, 3), (500_000, 5), (100_000, 10), (50_000, 20)]],
-    "awkward": [
-        *((make, *shape) for make in (uniform, heavy_tails, half_duplicates) for shape in [(500_000, 2), (50_000, 8)]),
-        (grid, 250_000, 2),
-        (line, 250_000, 3),
-        (geometric, 250_000, 2),
+    "blobs": [(blobs, *shape) for shape in SHAPES],
+    "spread": [
+        (make, *shape) for make in (uniform, heavy_tails, half_duplicates) for shape in [(500_000, 2), (50_000, 8)]
     ],
+    "awkward": [
+        (make, 200_000, 3)
+        for make in (grid, rounded, line, thin_curve, geometric, many_clusters, sorted_rows, offset, far_layers)
+    ],
+    "small": [(blobs, 200, 2), (blobs, 2_000, 2), (blobs, 2_000, 10)],
     "wide": [(blobs, 10_000, 64), (blobs, 5_000, 384)],
 }
 
 
 def load(source):
-    """Yield the named arrays of a suite or of a file."""
+    """Yield the named arrays of a suite, a file or a folder of files."""
     if source in SUITES:
         for make, n, d in SUITES[source]:
             yield make.__name__.replace("_", " "), make(np.random.default_rng(0), n, d)
     else:
-        yield Path(source).stem, np.ascontiguousarray(np.load(source)["X"], dtype=float)
+        for path in files(source):
+            yield path.stem, np.ascontiguousarray(np.load(path)["X"], dtype=float)
 
 
-def compare(ours, theirs, X):
+def files(source):
+    return [Path(source)] if Path(source).is_file() else sorted(Path(source).glob("*.npz"))
+
+
+def compare(ours, theirs, X, repeats):
     """Both times, their ratio, and whether the distances agree. Indices may differ where distances tie."""
     ours(X[:200]), theirs(X[:200])
-    our_time, (our_distances, _) = best_time(lambda: ours(X))
-    their_time, (their_distances, _) = best_time(lambda: theirs(X))
+    our_time = their_time = np.inf
+    for _ in range(repeats):  # Taking turns exposes both sides to the same load.
+        seconds, (our_distances, _) = best_time(lambda: ours(X), 20, budget=0.05)
+        our_time = min(our_time, seconds)
+        seconds, (their_distances, _) = best_time(lambda: theirs(X), 20, budget=0.05)
+        their_time = min(their_time, seconds)
     same = np.allclose(our_distances, their_distances, rtol=1e-12, atol=0)
     return our_time, their_time, their_time / our_time, "yes" if same else "NO"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sources", nargs="*", default=list(SUITES), help=f"{', '.join(SUITES)}, or .npz files with X")
+    kinds = f"{', '.join(SUITES)}, an .npz file with an array X, or a folder of such files"
+    parser.add_argument("sources", nargs="*", default=list(SUITES), help=kinds)
+    parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--threads", type=int, default=thread_count(None))
     options = parser.parse_args()
+    for source in options.sources:
+        if source not in SUITES and not files(source):
+            parser.error(f"{source} is none of these: {kinds}")
     quitefastmst.omp_set_num_threads(options.threads)
     jobs = {
         "10 neighbours": (partial(nearest_neighbors, k=10), partial(quitefastmst.knn_euclid, k=10)),
@@ -111,8 +128,9 @@ def main():
     all_same = True
     for source in options.sources:
         for job, (ours, theirs) in jobs.items():
+            threaded = partial(ours, n_jobs=options.threads)
             rows = [
-                (name, f"{len(X):,} x {X.shape[1]}", *compare(partial(ours, n_jobs=options.threads), theirs, X))
+                (name, f"{len(X):,} x {X.shape[1]}", *compare(threaded, theirs, X, options.repeats))
                 for name, X in load(source)
             ]
             all_same &= all(row[-1] == "yes" for row in rows)
