@@ -1,10 +1,7 @@
 """Whatever the file holds, loading gives a model or a ModelFileError, in little memory."""
 
-import hashlib
 import io
-import json
 import pickle
-import random
 import tracemalloc
 import zipfile
 import zlib
@@ -14,24 +11,9 @@ import pytest
 
 import coterie
 from tests._saving.examples import SAVED
+from tests.fuzz.models import rewrite
 
-FILES = sorted(SAVED.glob("*/*.coterie"))
 MODEL = SAVED / "version-1" / "tdmst.coterie"
-
-
-def rewrite(source, target, change, *, sign=True, compression=zipfile.ZIP_STORED):
-    """Copy a model, with `change(manifest, members)` applied and, if `sign`, a checksum to match."""
-    with zipfile.ZipFile(source) as archive:
-        members = {name: archive.read(name) for name in archive.namelist()}
-    manifest = json.loads(members["model.json"])
-    change(manifest, members)
-    members["model.json"] = json.dumps(manifest).encode()
-    if sign:
-        members["model.sha256"] = hashlib.sha256(members["model.json"]).hexdigest()
-    with zipfile.ZipFile(target, "w", compression) as archive:
-        for name, contents in members.items():
-            archive.writestr(name, contents)
-    return target
 
 
 @pytest.mark.parametrize("contents", [b"", b"a,b\n1,2\n", pickle.dumps({"a": 1})])
@@ -103,45 +85,3 @@ def test_pickled_or_oversized_arrays_are_refused_unread(tmp_path, descr, shape, 
         assert tracemalloc.get_traced_memory()[1] < 1_000_000
     finally:
         tracemalloc.stop()
-
-
-def damage_bytes(source, target, rng):
-    contents = bytearray(source.read_bytes())
-    # The archive's directory, at the end, is where the sizes and offsets are.
-    at = rng.randrange(rng.choice([0, max(len(contents) - 800, 0)]), len(contents))
-    end = rng.choice([at, at + 1, at + 4, at + 100, len(contents)])
-    contents[at:end] = rng.choice([b"", rng.randbytes(end - at), b"\xff" * (end - at), b"\0" * 7])
-    target.write_bytes(contents)
-
-
-def damage_manifest(source, target, rng):
-    def change(manifest, _):
-        slots, pending = [], [manifest]
-        while pending:
-            node = pending.pop()
-            for key in node if isinstance(node, dict) else range(len(node)):
-                slots.append((node, key))
-                if isinstance(node[key], dict | list):
-                    pending.append(node[key])
-        (node, key), (other, other_key) = rng.choices(slots, k=2)
-        node[key] = rng.choice([None, -1, 10**30, "array", [], {}, json.loads(json.dumps(other[other_key]))])
-
-    rewrite(source, target, change)
-
-
-@pytest.mark.parametrize("damage", [damage_bytes, damage_manifest])
-def test_fuzz(tmp_path, damage):
-    rng, refused = random.Random(0), 0
-    for _ in range(300):
-        source = rng.choice(FILES)
-        damage(source, tmp_path / "damaged", rng)
-        try:
-            model = coterie.load(tmp_path / "damaged")
-        except coterie.ModelFileError:
-            refused += 1
-            continue
-        if damage is damage_bytes:  # Harmless damage, such as to a date, must leave the model as it was.
-            coterie.save(model, tmp_path / "again")
-            coterie.save(coterie.load(source), tmp_path / "whole")
-            assert (tmp_path / "again").read_bytes() == (tmp_path / "whole").read_bytes()
-    assert refused > 60

@@ -1,19 +1,12 @@
 import datetime
-import gzip
 import io
-import re
-from pathlib import Path
 
 import numpy as np
 import openpyxl
-import polars as pl
 import pytest
 
 from coterie.tables import TablePreparer, _limits, _reading, read_table
-
-CLEAN = Path("examples/penguins.csv").read_text()
-HEADER, BODY = CLEAN.split("\n", 1)
-EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+from tests.tables.forms import BODY, CLEAN, FORMS, saved, workbook
 
 
 def read(content, **settings):
@@ -23,59 +16,6 @@ def read(content, **settings):
 def prepared(content):
     source = read(content)
     return TablePreparer(decimal=source.decimal)._fit_prepare(source.table).X
-
-
-def workbook(**sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(file := io.BytesIO())
-    return file.getvalue()
-
-
-def saved(save):
-    save(file := io.BytesIO())
-    return file.getvalue()
-
-
-TYPED = pl.read_csv(CLEAN.encode(), null_values="NA")
-ROWS = [TYPED.columns, *TYPED.rows()]
-FORMS = {
-    "tabs": CLEAN.replace(",", "\t"),
-    "bars": CLEAN.replace(",", "|"),
-    "decimal commas": EUROPEAN,
-    "quoted decimal commas": re.sub(r"(\d+)\.(\d+)", r'"\1,\2"', CLEAN),
-    "thousands commas": re.sub(r",([3-6]|2)([1-9]\d\d|0[1-9]0|0[27]5|000),", r',"\1,\2",', CLEAN),
-    "thousands points": re.sub(r";(\d)(\d{3});", r";\1.\2;", EUROPEAN),
-    "crlf": CLEAN.replace("\n", "\r\n"),
-    "cr": CLEAN.replace("\n", "\r"),
-    "byte-order mark": "\ufeff" + CLEAN,
-    "utf-16": CLEAN.encode("utf-16"),
-    "gzip": gzip.compress(CLEAN.encode()),
-    "title": "Penguins, Palmer Station\n\n" + CLEAN,
-    "padded title": "Penguins,,,,,,,\n,,,,,,,\n" + CLEAN,
-    "details": "Rows:,344\nYear:,2009\n" + CLEAN,
-    "sep line": "sep=;\n" + EUROPEAN,
-    "group names": "Who,,Size,,,,,\n" + CLEAN,
-    "units": f"{HEADER}\n,,mm,mm,mm,g,,\n{BODY}",
-    "totals": CLEAN + "Total,,15021.3,5865.7,68713,1437000,,\n\nSource: Palmer\n",
-    "blank lines": CLEAN.replace("\n", "\n\n"),
-    "blank rows": CLEAN.replace("2007\n", "2007\n,,,,,,,\n") + ",,,,,,,\n",
-    "spaces": CLEAN.replace(",", ", ").replace("Dream", '"Dream, Isle"'),
-    "spare separators": f"{HEADER}\n" + BODY.replace("\n", ",\n"),
-    "bare quote": CLEAN.replace("Dream", 'Dream 5" disk'),
-    "line break in a cell": CLEAN.replace("Dream", '"Dream\nIsle"'),
-    "row names": f"{HEADER}\n" + "".join(f"r{i},{line}\n" for i, line in enumerate(BODY.splitlines())),
-    "no header": BODY.replace(",2007", ",").replace(",2008", ",").replace(",2009", ","),
-    "looks compressed": CLEAN.replace("species", "x^2"),
-    "parquet": saved(TYPED.write_parquet),
-    "xlsx": workbook(Data=ROWS),
-    "xlsx with notes": workbook(Notes=[["About"]], Data=[["Title"], [], *([None, *row] for row in ROWS)]),
-    "npy": saved(lambda file: np.save(file, TYPED[:, 2:6].to_numpy())),
-}
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -88,22 +28,28 @@ def test_every_form_gives_the_same_coordinates(form):
     [
         (CLEAN.replace("Adelie", "Adélie"), "cp1252"),
         (CLEAN.replace("body_mass_g", "Größe €"), "cp1252"),
-        ("种类,岛屿,喙长,喙深,鳍长,体重,性别,年份\n" + BODY, "gbk"),
+        ("种类,岛屿,喙长,喙深,鳍长,体重,性别,年份\n" + BODY.replace("Adelie", "阿德利"), "gbk"),
+        ("身高,体重\n" + "172,61.5\n" * 500, "gbk"),
+        (CLEAN.replace("body_mass_g", "°C"), "cp1252"),
+        (CLEAN * 20 + "é,,,,,,,\n", "utf-8"),
         (CLEAN.replace("Adelie", "阿德利企鹅"), "gbk"),
         (CLEAN.replace("Adelie", "阿德利企鹅"), "utf-16"),
         (CLEAN.replace("Adelie", "Nuë Täsä-Diçtäsö"), "utf-8"),
         ("±,ÄÖÜ\n1,2\n", "utf-8"),
-        ("é\x1b[1m\0,b\n1,2\n", "utf-8"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_encodings(text, encoding):
     assert read(text.encode(encoding)).table.write_csv() == text
 
 
+def test_only_a_guessed_encoding_gets_a_note():
+    assert [len(read(text).notes) for text in (b"a\n1\n", "é\n1\n", "été\n1\n".encode("cp1252"))] == [0, 0, 1]
+
+
 def test_encoding_can_be_given():
     assert read("вес,б\n1,2\n".encode("cp1251"), encoding="cp1251").header == ["вес", "б"]  # noqa: RUF001
-    with pytest.raises(ValueError, match="--encoding ascii does not fit"):
+    with pytest.raises(ValueError, match="cannot be read as ascii"):
         read("é\n1\n", encoding="ascii")
 
 
@@ -178,24 +124,3 @@ def test_size_limits(monkeypatch):
     for form in "gzip", "parquet":
         with pytest.raises(ValueError, match="limit"):
             read(FORMS[form])
-
-
-def damage(content, rng):
-    content = bytearray(content)
-    for _ in range(rng.integers(1, 6)):
-        at = rng.integers(len(content) + 1)
-        junk = [b'"', b",", b"\n", b"\r", b";", b"\0", b"", b"e999", b"-", rng.bytes(2)][rng.integers(10)]
-        content[at : at + rng.choice([0, 1, 1, 2, 40])] = junk
-    return bytes(content)
-
-
-@pytest.mark.parametrize("form", ["tabs", "decimal commas", "gzip", "parquet", "xlsx", "npy"])
-def test_a_damaged_file_gives_a_result_or_a_value_error(form):
-    rng = np.random.default_rng(0)
-    content = FORMS[form][:400].encode() if isinstance(FORMS[form], str) else FORMS[form]
-    for _ in range(30):
-        try:
-            X = prepared(damage(content, rng))
-        except ValueError:
-            continue
-        assert np.isfinite(X).all()

@@ -10,12 +10,13 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
+import chardet
 import polars as pl
 
 from coterie.tables._layout import N_TOP_ROWS, Layout, Rows, blank_rows, find_layout, is_number
 from coterie.tables._limits import check_shape
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030"]
 _SEPARATORS = "\t;|,"  # a tie goes to the first, as commas also stand in numbers and in sentences
 _TOP_BYTES = 2**22
 
@@ -46,7 +47,7 @@ def read_delimited(raw: bytes, separator: str | None, header_row: int | None, en
     check_shape(1, max(map(len, rows), default=0))
     layout = find_layout(rows, header_row)
     layout = layout._replace(header=_with_row_names(layout.header, rows[layout.first_row :]))
-    if encoding not in ("utf_8", "utf-8"):
+    if not encoding.startswith(("ascii", "utf")):
         layout.notes.append(f"The file is read as {encoding}. If its text looks wrong, give --encoding.")
     width = len(layout.header) or len(rows[layout.first_row])
     n_lines_above = line_counts[layout.first_row]
@@ -57,28 +58,18 @@ def read_delimited(raw: bytes, separator: str | None, header_row: int | None, en
     blank = blank_rows(body)
     if blank.any() and width > 1 and b"\n" + separator.encode() * (width - 1) not in data:
         body = body.filter(~blank)
-    return Text(body, layout, separator, encoding in ("utf_8", "utf-8") and not raw.startswith(codecs.BOM_UTF8))
+    return Text(body, layout, separator, encoding in ("ascii", "utf-8") and not raw.startswith(codecs.BOM_UTF8))
 
 
 def _as_utf8(raw: bytes, encoding: str | None) -> tuple[bytes, str]:
     """Return the text as UTF-8 with no byte-order mark, and the name of the encoding that it was in."""
+    encoding = encoding or chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
-        from charset_normalizer import from_bytes
-
-        # Cells are not prose, so its guesses at a language are off, and of the encodings that fit UTF-8 goes first.
-        fitting = from_bytes(
-            raw, cp_isolation=_ENCODINGS, threshold=9, language_threshold=1, preemptive_behaviour=False
-        )
-        match = min(fitting, key=lambda match: match.encoding != "utf_8", default=None)
-        if match is None:
-            raise ValueError("This is not text in UTF-8, UTF-16, Windows-1252 or GBK. If it is text, give --encoding.")
-        text, encoding = str(match), match.encoding
-    else:
-        try:
-            text, encoding = raw.decode(encoding), codecs.lookup(encoding).name
-        except (LookupError, UnicodeError) as error:
-            raise ValueError(f"--encoding {encoding} does not fit: {error}.") from None
-    return text.removeprefix("\ufeff").encode(), encoding
+        raise ValueError("This is not text in UTF-8, UTF-16, Windows-1252 or GBK. If it is text, give --encoding.")
+    try:
+        return raw.decode(encoding).removeprefix("\ufeff").encode(), codecs.lookup(encoding).name
+    except (LookupError, UnicodeError) as error:
+        raise ValueError(f"The file cannot be read as {encoding} ({error}). Give its --encoding.") from None
 
 
 def _records(lines: Iterable[str], separator: str, strict: bool = False) -> Any:

@@ -10,7 +10,7 @@ import polars as pl
 from coterie.tables._numbers import MISSING_NUMBER
 
 N_TOP_ROWS = 200  # the header must be among them
-_NUMBER = re.compile(r"[-+\u2212(]?[$€£¥]? ?(\d[\d.,' \xa0\u202f]*|[.,]\d+)([eE][-+]?\d+)? ?[%€)]?")
+_NUMBER = re.compile(r"[-+\u2212(]?[$€£¥]? ?(\d[\d.,' \xa0\u202f]*|[.,]\d+)([eE][-+]?\d+)? ?[-%€)]?")
 _TOTAL = re.compile(
     r"(grand )?(totals?|sum|summe|gesamt(summe|ergebnis)?|totale|totaal|total général"
     r"|average|mean|合计|总计|合計|итого) ?:?"

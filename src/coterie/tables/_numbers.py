@@ -163,6 +163,7 @@ def _split(cells: pl.Series) -> pl.DataFrame:
         .str.strip_chars()
         .str.replace_many(["\u2212", "\u2019"], ["-", "'"])
         .str.replace(r"^\((.*)\)$", "-$1")  # an accountant's minus
+        .str.replace(r"^(.*[0-9]) ?-$", "-$1")  # and a ledger's
     )
     parts = cells.to_frame("cell").with_columns(tidy.str.extract_groups(_PARTS).struct.unnest())
     digits = pl.col("digits")

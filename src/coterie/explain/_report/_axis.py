@@ -20,7 +20,7 @@ class Axis:
         low, middle, high = np.quantile(values, (0, 0.75, 1), method="lower") if len(values) else (0.0, 0.0, 1.0)
         self.logarithmic = bool(low >= 0 and 0 < 5 * (middle - low) < high - low and high > 30 * low)
         # asinh is a logarithm above the knee and a straight line below it, so zero has a place.
-        self._knee = float(np.quantile(values[values > 0], 0.05)) if self.logarithmic else 1.0
+        self._knee = float(max(np.quantile(values[values > 0], 0.05), high * 1e-300)) if self.logarithmic else 1.0
         self._low, self._high = float(low), float(high)
         start, end = _without_strays(self._warp(values if len(values) else np.array([low, high])))
         self.trimmed = bool(start > self._warp(low) or end < self._warp(high))
