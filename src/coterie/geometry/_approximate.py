@@ -13,6 +13,7 @@ from coterie.geometry._graph_space import GraphSpace, averaging
 from coterie.geometry._rows import spanning_tree
 from coterie.geometry._scanning import Nearest
 from coterie.geometry._sorting import sort_rows
+from coterie.geometry._squares import aligned_rows
 
 _MIN_EXPONENT = -20  # Smaller points are scaled up, lest the squares of their differences underflow.
 
@@ -98,7 +99,7 @@ def _gather(rows: np.ndarray, kept: np.ndarray, overwrite: bool, n_jobs: int | N
         for start in range(0, rows.shape[1], 32):
             rows[: len(kept), start : start + 32] = rows[kept, start : start + 32]
         return rows if len(kept) == len(rows) else rows[: len(kept)].copy()
-    points = np.empty((len(kept), rows.shape[1]), dtype)
+    points = aligned_rows(len(kept), rows.shape[1], dtype)
 
     def copy(start: int, stop: int) -> None:
         points[start:stop] = rows[kept[start:stop]]

@@ -8,7 +8,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from coterie._runtime import map_chunks
+from coterie.geometry._lanes import WIDE
 from coterie.geometry._scanning import Nearest, nothing_found, offer_back, scan_cells, scan_second_neighbors
+from coterie.geometry._shortlist import DISTANCE, POINT, shortlists
+from coterie.geometry._squares import aligned_rows
 
 _POINTS_PER_CELL = 64
 _CENTRES_PER_CELL = 32
@@ -51,7 +54,7 @@ class Cells:
             known = found.indices.copy()
 
             def refine(start: int, stop: int) -> None:
-                scratch = np.full(n, -1, np.int32), np.empty(k * k + 1, np.int32)
+                scratch = np.full(n, -1, np.int32), np.empty(k * k + 1, np.int32), np.empty((1, 8), self.points.dtype)
                 scan_second_neighbors(self.points, self.tour[start:stop], known, *scratch, found)
 
             map_chunks(refine, n, self.n_jobs, _chunk_size(n), "Refining neighbours")
@@ -61,12 +64,14 @@ class Cells:
     def _k_means(self, n_cells: int) -> np.ndarray:
         n = len(self.points)
         sample = np.random.default_rng(0).permutation(n)[: _SAMPLE_PER_CELL * n_cells].astype(np.int32)
-        centres = self.points[sample[:n_cells]]
+        centres = aligned_rows(n_cells, self.points.shape[1], self.points.dtype)
+        centres[:] = self.points[sample[:n_cells]]
         for _ in range(_LLOYD_STEPS):
             homes = Cells(centres, self.n_jobs, _CENTRES_PER_CELL).search(self.points, sample, 1).indices[:, 0]
             counts = np.bincount(homes)
             means = csr_array(((1 / counts[homes]).astype(centres.dtype), (homes, sample)), shape=(len(counts), n))
-            centres = (means @ self.points)[counts > 0]
+            centres = centres[: np.count_nonzero(counts)]
+            centres[:] = (means @ self.points)[counts > 0]
         return centres
 
     def _routes(self, Q: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -78,17 +83,20 @@ class Cells:
         found, order = nothing_found(len(rows), k), np.argsort(self.cell_ranks[routes[:, 0]], kind="stable")
 
         def follow(start: int, stop: int) -> None:
-            seekers = order[start:stop]
+            chosen, lists = order[start:stop], shortlists(stop - start, k)
+            seekers, limits = np.arange(len(chosen)), lists[:, DISTANCE, k - 1]
+            own_rows, own_routes, squares = rows[chosen], routes[chosen], np.zeros((4, WIDE), Q.dtype)
             for first in range(0, routes.shape[1], _VISITS_PER_ROUND):
-                cells, before = routes[seekers, first : first + _VISITS_PER_ROUND], found.squares[seekers, -1]
+                cells, before = own_routes[seekers, first : first + _VISITS_PER_ROUND], limits[seekers]
                 visits = np.sort(cells.astype(np.int64) << 32 | seekers[:, None], axis=None)
-                scan_cells(Q, rows, visits, self.points, self.members, self.borders, found)
-                seekers = seekers[(found.squares[seekers, -1] < before) | (before == np.inf)]
+                scan_cells(Q, own_rows, visits, self.points, self.members, self.borders, squares, k, lists)
+                seekers = seekers[(limits[seekers] < before) | (before == np.inf)]
                 if not len(seekers):
-                    return
-            short = seekers[found.squares[seekers, -1] == np.inf]  # Their whole route held fewer than k points.
-            found.squares[short] = np.inf
-            scan_cells(Q, rows, short, self.points, self.members, self.borders[[0, -1]], found)
+                    break
+            if len(short := seekers[limits[seekers] == np.inf]):  # Their whole route held fewer than k points.
+                lists[short] = np.inf
+                scan_cells(Q, own_rows, short, self.points, self.members, self.borders[[0, -1]], squares, k, lists)
+            found.squares[chosen], found.indices[chosen] = lists[:, DISTANCE, :k], lists[:, POINT, :k]
 
         map_chunks(follow, len(rows), self.n_jobs, _chunk_size(len(rows)), "Nearest neighbours")
         return found

@@ -7,6 +7,7 @@ from scipy.sparse import issparse
 
 from coterie._runtime import map_chunks
 from coterie.geometry._sparse import tidy_rows
+from coterie.geometry._squares import aligned_rows
 
 
 def unit_rows(X: Any, n_jobs: int | None = None) -> Any:
@@ -20,7 +21,7 @@ def unit_rows(X: Any, n_jobs: int | None = None) -> Any:
         rows.data /= abs(rows).max(axis=1).toarray().ravel()[owners]
         rows.data /= np.sqrt(np.bincount(owners, rows.data**2))[owners]
         return rows
-    units = np.empty(X.shape, np.float32)
+    units = aligned_rows(*X.shape, np.float32)
 
     def scale(start: int, stop: int) -> None:
         block = X[start:stop].astype(np.float64, order="C")

@@ -1,14 +1,13 @@
-"""The kernels of the approximate search.
-
-They sum squared differences, for eight pairs of rows at a time. That is as fast as a matrix product, needs no copy of
-the rows, loses no precision far from the origin, and gives a pair the same distance in any company.
-"""
+"""The kernels of the approximate search."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from coterie._runtime import inline, kernel
+from coterie.geometry._lanes import WIDE, first_lanes, load, lowest_bit
+from coterie.geometry._shortlist import DISTANCE, insert
+from coterie.geometry._squares import write_squares
 
 
 class Nearest(NamedTuple):
@@ -45,21 +44,6 @@ def offer_once(found: Nearest, query: int, square: float, point: int) -> None:
             offer(found, query, square, point)
 
 
-@kernel(allocates=False, reorder_sums=True)
-def _squares(a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray, x: np.ndarray, y: np.ndarray) -> tuple:
-    ax = bx = cx = dx = ay = by = cy = dy = x.dtype.type(0)
-    for i in range(len(x)):
-        ax += (a[i] - x[i]) ** 2
-        bx += (b[i] - x[i]) ** 2
-        cx += (c[i] - x[i]) ** 2
-        dx += (d[i] - x[i]) ** 2
-        ay += (a[i] - y[i]) ** 2
-        by += (b[i] - y[i]) ** 2
-        cy += (c[i] - y[i]) ** 2
-        dy += (d[i] - y[i]) ** 2
-    return ax, bx, cx, dx, ay, by, cy, dy
-
-
 @kernel(allocates=False)
 def scan_cells(
     Q: np.ndarray,
@@ -68,30 +52,36 @@ def scan_cells(
     points: np.ndarray,
     members: np.ndarray,
     borders: np.ndarray,
-    found: Nearest,
+    squares: np.ndarray,
+    k: int,
+    lists: np.ndarray,
 ) -> None:
     """For each of the sorted `visits`, ``cell << 32 | query``, offer the cell's members to ``Q[rows[query]]``."""
-    first, limits = 0, found.squares[:, -1]
+    first = 0
     while first < len(visits):
         cell, last = visits[first] >> 32, first
         while last < min(first + 3, len(visits) - 1) and visits[last + 1] >> 32 == cell:
             last += 1
-        a, b = np.uint32(visits[first]), np.uint32(visits[min(first + 1, last)])
-        c, d = np.uint32(visits[min(first + 2, last)]), np.uint32(visits[last])
-        for at in range(borders[cell], borders[cell + 1], 2):
-            x, y = members[at], members[min(at + 1, borders[cell + 1] - 1)]
-            squares = _squares(Q[rows[a]], Q[rows[b]], Q[rows[c]], Q[rows[d]], points[x], points[y])
-            ax, bx, cx, dx, ay, by, cy, dy = squares
-            if (
-                (min(ax, ay) < limits[a])
-                | (min(bx, by) < limits[b])
-                | (min(cx, cy) < limits[c])
-                | (min(dx, dy) < limits[d])
-            ):
-                for lane in range(last + 1 - first):
-                    for side in range(1 + (x != y)):
-                        offer(found, np.uint32(visits[first + lane]), squares[lane + 4 * side], y if side else x)
+        a, b, c, d = _four(visits, first, last)
+        queries, end = (rows[a], rows[b], rows[c], rows[d]), borders[cell + 1]
+        for start in range(borders[cell], end, WIDE):
+            for at in range(start, min(start + WIDE, end), 4):
+                write_squares(Q, queries, points, _four(members, at, end - 1), squares, at - start)
+            for lane in range(last + 1 - first):
+                query = np.uint32(visits[first + lane])
+                hits = (load(squares, (lane, 0)) < lists[query, DISTANCE, k - 1]) & first_lanes(end - start)
+                while hits:
+                    place = lowest_bit(hits)
+                    hits &= hits - 1
+                    insert(lists, query, squares[lane, place], members[start + place], points)
         first = last + 1
+
+
+@inline
+def _four(values: np.ndarray, first: int, last: int) -> tuple:
+    """The low 32 bits of four values in a row, with ``values[last]`` in the place of any later one."""
+    a, b, c, d = values[first], values[min(first + 1, last)], values[min(first + 2, last)], values[min(first + 3, last)]
+    return np.uint32(a), np.uint32(b), np.uint32(c), np.uint32(d)
 
 
 @kernel(allocates=False)
@@ -105,7 +95,13 @@ def offer_back(found: Nearest) -> None:
 
 @kernel(allocates=False)
 def scan_second_neighbors(
-    points: np.ndarray, chosen: np.ndarray, known: np.ndarray, seen_by: np.ndarray, others: np.ndarray, found: Nearest
+    points: np.ndarray,
+    chosen: np.ndarray,
+    known: np.ndarray,
+    seen_by: np.ndarray,
+    others: np.ndarray,
+    squares: np.ndarray,
+    found: Nearest,
 ) -> None:
     """Offer each chosen point the `known` neighbours of its nearest `known` neighbours."""
     for point in chosen:
@@ -117,8 +113,14 @@ def scan_second_neighbors(
                 others[n] = other
                 n += seen_by[other] != point
                 seen_by[other] = point
-        for at in range(0, n, 4):
-            a, b, c, d = others[at], others[min(at + 1, n - 1)], others[min(at + 2, n - 1)], others[min(at + 3, n - 1)]
-            squares = _squares(points[a], points[b], points[c], points[d], points[point], points[point])
-            for lane in range(min(4, n - at)):
-                offer(found, point, squares[lane], others[at + lane])
+        for at in range(0, n, 8):
+            write_squares(
+                points,
+                (point,),
+                points,
+                _four(others, at, n - 1) + _four(others, min(at + 4, n - 1), n - 1),
+                squares,
+                0,
+            )
+            for lane in range(min(8, n - at)):
+                offer(found, point, squares[0, lane], others[at + lane])
