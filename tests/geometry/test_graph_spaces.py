@@ -44,6 +44,19 @@ def test_approximate_results_ignore_row_order_threads_and_type():
         assert_array_equal(other.neighbors(10), first.neighbors(10))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("columns", [1, 3, 15, 16, 17, 64, 101])
+def test_a_pair_has_one_distance_at_any_width_and_in_any_company(dtype, columns):
+    space = ApproximateSpace(np.random.default_rng(columns).normal(size=(1100, columns)).astype(dtype))
+    distances, indices = space.neighbors(8)
+    points = space.points.astype(np.float64)
+    assert_allclose(distances, np.linalg.norm(points[indices] - points[:, None], axis=2), rtol=8 * np.finfo(dtype).eps)
+    asked, found = space.query(space.points, 9)
+    same = found[:, 1:] == indices
+    assert same.mean() > 0.2
+    assert_array_equal(asked[:, 1:][same], distances[same])
+
+
 def test_fitted_rows_find_themselves_through_two_levels_of_cells():
     X = sheets(34_000)
     space = ApproximateSpace(X)

@@ -9,6 +9,7 @@ from coterie._runtime import kernel, map_chunks, serial_blas
 MAX_AXES = 20  # Up to here, Gaussians that are fitted to the data do as well as their neighbour graph.
 _MIN_NOISE_AXES = 4  # Fewer cannot show that they are alike.
 _SAMPLE = 2000
+_GLANCE = 400  # This many rows are enough to show that embeddings and images have too many axes.
 _PAIR_SAMPLE = 1000
 _EDGE_SLACK = 1.2  # The largest variance of pure noise scatters this far past its expected value.
 _MAX_STRAYS = 3  # More rows than this far off the axes may be a group.
@@ -22,10 +23,23 @@ class Axes(NamedTuple):
     reach: float  # Noise leaves no row farther than this from the axes.
 
 
+class _Floor(NamedTuple):
+    centre: np.ndarray
+    unit: float
+    directions: np.ndarray  # Of the axes above the noise.
+    n_spare: int  # The axes of the noise,
+    noise: float  # and its variance on each.
+    is_rounding: bool
+    stands_out: bool
+
+
 def reduce_to_axes(points: np.ndarray, n_jobs: int | None) -> tuple[Axes, np.ndarray] | None:
     """The axes and the distinct rows' coordinates on them, if there are such axes."""
     with serial_blas():
-        axes = _find_axes(points[:: 1 + (len(points) - 1) // _SAMPLE].astype(np.float64), len(points))
+        glance = len(points) > 2 * _GLANCE and points.shape[1] > 2 * MAX_AXES
+        if glance and _find_floor(_some(points, _GLANCE).astype(np.float64)) is None:
+            return None
+        axes = _find_axes(_some(points, _SAMPLE).astype(np.float64), len(points))
     if axes is None:
         return None
     coordinates = project(points, axes, n_jobs)
@@ -45,8 +59,25 @@ def project(X: np.ndarray, axes: Axes, n_jobs: int | None) -> np.ndarray:
     return coordinates
 
 
+def _some(rows: np.ndarray, most: int) -> np.ndarray:
+    return rows[:: 1 + (len(rows) - 1) // most]
+
+
 def _find_axes(sample: np.ndarray, n_rows: int) -> Axes | None:
-    """The fewest principal axes that leave round, structureless noise."""
+    """The axes above the noise, if they stand out from it and it hides no groups."""
+    floor = _find_floor(sample)
+    if floor is None or not floor.stands_out:
+        return None
+    some, directions, spare = _some(sample, _PAIR_SAMPLE), floor.directions, floor.n_spare
+    if not floor.is_rounding and _has_close_pairs((some - some @ directions.T @ directions) / floor.noise**0.5, spare):
+        return None
+    rarity = np.log(n_rows) + 5  # Laurent and Massart's bound on a chi-square, which under one set in 100 passes.
+    reach = np.sqrt(floor.noise * (spare + 2 * np.sqrt(spare * rarity) + 2 * rarity))
+    return Axes(floor.centre, directions, floor.unit, float(reach))
+
+
+def _find_floor(sample: np.ndarray) -> _Floor | None:
+    """The fewest principal axes that leave round noise. Centres and scales `sample` in place."""
     m, width = len(sample), np.count_nonzero(np.ptp(sample, axis=0))
     most = min(MAX_AXES, width - _MIN_NOISE_AXES, m - 1)
     if most < 1:
@@ -66,17 +97,10 @@ def _find_axes(sample: np.ndarray, n_rows: int) -> Axes | None:
         noise = max(beyond[count] * (m - 1) / (freedom * spare), rounding)
         # Marchenko and Pastur's edge is the largest variance that a sample of round noise shows.
         if variances[count] <= _EDGE_SLACK * noise * (1 + np.sqrt(spare / freedom)) ** 2:
-            break
-    else:
-        return None
-    if not count or variances[count - 1] < _STANDS_OUT * variances[count]:
-        return None
-    some, directions = sample[:: 1 + (m - 1) // _PAIR_SAMPLE], np.ascontiguousarray(directions[:count])
-    if noise > rounding and _has_close_pairs((some - some @ directions.T @ directions) / np.sqrt(noise), spare):
-        return None
-    rarity = np.log(n_rows) + 5  # Laurent and Massart's bound on a chi-square, which under one set in 100 passes.
-    reach = np.sqrt(noise * (spare + 2 * np.sqrt(spare * rarity) + 2 * rarity))
-    return Axes(centre, directions, unit, float(reach))
+            stands_out = count > 0 and variances[count - 1] >= _STANDS_OUT * variances[count]
+            above = np.ascontiguousarray(directions[:count])
+            return _Floor(centre, unit, above, spare, noise, noise <= rounding, stands_out)
+    return None
 
 
 def _principal_axes(sample: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

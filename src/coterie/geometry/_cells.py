@@ -7,7 +7,7 @@ number of points.
 import numpy as np
 from scipy.sparse import csr_array
 
-from coterie._runtime import map_chunks
+from coterie._runtime import map_chunks, thread_count
 from coterie.geometry._lanes import WIDE
 from coterie.geometry._scanning import Nearest, nothing_found, offer_back, scan_cells, scan_second_neighbors
 from coterie.geometry._shortlist import DISTANCE, POINT, shortlists
@@ -57,7 +57,7 @@ class Cells:
                 scratch = np.full(n, -1, np.int32), np.empty(k * k + 1, np.int32), np.empty((1, 8), self.points.dtype)
                 scan_second_neighbors(self.points, self.tour[start:stop], known, *scratch, found)
 
-            map_chunks(refine, n, self.n_jobs, _chunk_size(n), "Refining neighbours")
+            map_chunks(refine, n, self.n_jobs, self._chunk_size(n), "Refining neighbours")
             offer_back(found)
         return found
 
@@ -98,9 +98,9 @@ class Cells:
                 scan_cells(Q, own_rows, short, self.points, self.members, self.borders[[0, -1]], squares, k, lists)
             found.squares[chosen], found.indices[chosen] = lists[:, DISTANCE, :k], lists[:, POINT, :k]
 
-        map_chunks(follow, len(rows), self.n_jobs, _chunk_size(len(rows)), "Nearest neighbours")
+        map_chunks(follow, len(rows), self.n_jobs, self._chunk_size(len(rows)), "Nearest neighbours")
         return found
 
-
-def _chunk_size(n_queries: int) -> int:
-    return min(max(n_queries // 8, 256), 8192)
+    def _chunk_size(self, n_queries: int) -> int:
+        """Large, since the queries of a chunk share the loading of each cell."""
+        return min(max(n_queries // (2 * thread_count(self.n_jobs)) + 1, 256), 16384)
