@@ -1,7 +1,11 @@
 """How every kernel is compiled."""
 
+import gc
 import os
+import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import partial
 from typing import Any
 
@@ -38,9 +42,27 @@ def kernel(function: Callable[..., Any] | None = None, *, allocates: bool = True
     }
     dispatcher = numba.njit(**options)(function)
     dispatcher._cache = KernelCache(function, options)
+    dispatcher.compile = partial(_compile, dispatcher.compile)
     return dispatcher
 
 
 def inline(function: Callable[..., Any]) -> Any:
     """Make `function` a helper that is compiled into the kernels that call it. From Python it runs as it is."""
     return register_jitable(forceinline=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+
+
+def _compile(compile_kernel: Callable[[Any], Any], signature: Any) -> Any:
+    if threading.current_thread() is threading.main_thread():
+        # Ctrl-C lands on the main thread. Inside LLVM's callbacks it would be swallowed and leave a broken kernel.
+        compiler = ThreadPoolExecutor(1)
+        compiled = compiler.submit(copy_context().run, _compile, compile_kernel, signature)
+        compiler.shutdown(wait=False)
+        return compiled.result()
+    with global_compiler_lock:
+        collecting = gc.isenabled()
+        gc.disable()  # Looking for cycles among the compiler's objects takes an eighth of its time.
+        try:
+            return compile_kernel(tuple(map(numba.types.unliteral, signature)))  # Not once for each constant argument.
+        finally:
+            if collecting:
+                gc.enable()

@@ -110,6 +110,7 @@ _define(shift_up, lambda builder, a, b: _shuffle(builder, a, b, range(a.type.cou
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any, width: int) -> Any:
+    builder.function.attributes.add("optsize")  # Unrolling loops that are already vectors only slows the compiler.
     kind, index_kind = signature.args[:2]
     array = context.make_array(kind)(context, builder, values[0])
     if kind.ndim == 1:

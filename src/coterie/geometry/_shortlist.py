@@ -10,7 +10,7 @@ DISTANCE, POINT = range(2)
 
 
 def shortlists(n_queries: int, k: int) -> np.ndarray:
-    """Empty lists. Each has a spare place after the k-th, which shows whether a point that ties with it was left out."""
+    """Empty lists. Each has a spare place after the k-th, which shows whether a tie with it was left out."""
     return np.full((n_queries, 2, (k // NARROW + 1) * NARROW), np.inf)
 
 

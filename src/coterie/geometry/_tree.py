@@ -143,7 +143,7 @@ def squared_distances(columns: np.ndarray, start: int, queries: np.ndarray, quer
 def children(
     nodes: np.ndarray, boxes: np.ndarray, node: int, queries: np.ndarray, query: int, tied: int
 ) -> tuple[int, int]:
-    """The child to visit first, and the other: the nearer to the query or, if only a tie is left to win, the smaller."""
+    """Both children: first the nearer to the query or, if only a tie is left to win, the smaller."""
     left, axis = np.uint32(nodes[node, CHILD]), np.uint32(nodes[node, AXIS])
     value = queries[axis, np.uint64(query)]
     beyond = value - boxes[left, axis, HIGH] > boxes[left + 1, axis, LOW] - value
