@@ -1,12 +1,16 @@
 """The three commands. Their work is imported on use, so that --help is quick."""
 
 import shlex
+import sys
+from collections.abc import Callable
+from importlib import import_module
 from types import SimpleNamespace as Arguments
 from typing import Annotated
 
 import typer
 
 import coterie
+from coterie._cli import BAD_INPUT
 from coterie._cli import options as o
 
 app = typer.Typer(
@@ -22,6 +26,15 @@ def _show_version(asked: bool) -> None:
     if asked:
         print(f"coterie {coterie.__version__}")
         raise typer.Exit
+
+
+def _on_dask(name: str) -> Callable[[Arguments], None]:
+    try:
+        import_module("coterie.dask")
+    except ImportError as error:
+        print(f"coterie: --scheduler: {error}", file=sys.stderr)
+        raise typer.Exit(BAD_INPUT) from None
+    return getattr(import_module("coterie._cli.scale_out"), name)
 
 
 @app.callback()
@@ -42,6 +55,7 @@ def cluster(
     save: o.Save = None,
     why: o.Why = None,
     as_json: o.Json = False,
+    scheduler: o.Scheduler = None,
     columns: o.Columns = None,
     ignore: o.Ignore = None,
     scale: o.Scaling = o.Scale.auto,
@@ -69,7 +83,7 @@ def cluster(
     given = Arguments(**locals(), command=shlex.join(["coterie", *context.obj]))
     from coterie._cli.cluster import run
 
-    run(given)
+    (run if scheduler is None else _on_dask("run_cluster"))(given)
 
 
 @app.command()
@@ -78,6 +92,7 @@ def predict(
     file: o.File,
     output: o.Output = None,
     as_json: o.Json = False,
+    scheduler: o.Scheduler = None,
     sheet: o.Sheet = None,
     header: o.Header = None,
     separator: o.Separator = None,
@@ -88,7 +103,7 @@ def predict(
     given = Arguments(**locals())
     from coterie._cli.predict import run
 
-    run(given)
+    (run if scheduler is None else _on_dask("run_predict"))(given)
 
 
 @app.command()

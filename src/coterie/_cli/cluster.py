@@ -7,7 +7,8 @@ from types import SimpleNamespace as Arguments
 import coterie
 from coterie._cli.files import check_outputs, input_name, preparation, read_input, write_output
 from coterie._cli.methods import chosen_estimator
-from coterie._cli.terminal import print_json, working
+from coterie._cli.terminal import Display, print_json, working
+from coterie.explain import Explanation, RowReason
 from coterie.explain._facts import plain
 from coterie.tables import TableCluster
 
@@ -26,20 +27,28 @@ def run(given: Arguments) -> None:
         explanation = model.explain().for_command(input_name(given.file), given.command)
         reason = explanation.row(given.why) if given.why else None
 
-        if given.report:
-            display.begin("Writing the report")
-            explanation.write_report(given.report)
-        if given.save:
-            display.begin("Saving")
-            coterie.save(model, given.save)
+        write_report_and_model(given, display, model, explanation)
         if given.output:
             scores = getattr(model, "outlier_scores_", None)
             write_output(given.output, source, model.labels_, model.skipped_rows_, scores, display)
 
         display.close()
-        if given.as_json:
-            print_json(explanation.to_dict() | {"notes": source.notes} | ({"why": plain(reason)} if reason else {}))
-            return
-        width, height = shutil.get_terminal_size((100, 24))
-        text = explanation.text(width, max(height - 2, 24)) + (f"\n\n{reason}" if reason else "")
-        print(text, file=sys.stderr if given.output == "-" else sys.stdout)
+        show(given, explanation, source.notes, reason)
+
+
+def write_report_and_model(given: Arguments, display: Display, model: TableCluster, explanation: Explanation) -> None:
+    if given.report:
+        display.begin("Writing the report")
+        explanation.write_report(given.report)
+    if given.save:
+        display.begin("Saving")
+        coterie.save(model, given.save)
+
+
+def show(given: Arguments, explanation: Explanation, notes: list[str], reason: RowReason | None) -> None:
+    if given.as_json:
+        print_json(explanation.to_dict() | {"notes": notes} | ({"why": plain(reason)} if reason else {}))
+        return
+    width, height = shutil.get_terminal_size((100, 24))
+    text = explanation.text(width, max(height - 2, 24)) + (f"\n\n{reason}" if reason else "")
+    print(text, file=sys.stderr if given.output == "-" else sys.stdout)

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from coterie._cli.memory import check_fits_in_memory
 from coterie._cli.terminal import Display
 from coterie._text import printable
 from coterie.tables import TableFile, read_table
@@ -21,20 +22,22 @@ def input_name(file: str) -> str:
     return "standard input" if file == "-" else Path(file).name
 
 
-def read_input(given: Arguments, display: Display) -> TableFile:
+def reading_options(given: Arguments) -> dict[str, Any]:
+    """The parameters of read_table."""
     if given.decimal not in (None, ".", ","):
         raise ValueError(f"--decimal must be . or , and not {given.decimal!r}.")
+    separator = "\t" if given.separator in ("tab", "\\t") else given.separator
+    return {"sheet": given.sheet, "header": given.header, "separator": separator, "encoding": given.encoding}
+
+
+def read_input(given: Arguments, display: Display) -> TableFile:
+    options = reading_options(given)
     if given.file == "-" and sys.stdin.isatty():
         raise ValueError("Nothing is piped in. Give the name of a file instead of -.")
     display.begin("Reading")
+    check_fits_in_memory(given.file, fitting=not hasattr(given, "model"), can_scale=hasattr(given, "scheduler"))
     try:
-        source = read_table(
-            sys.stdin.buffer if given.file == "-" else given.file,
-            sheet=given.sheet,
-            header=given.header,
-            separator="\t" if given.separator in ("tab", "\\t") else given.separator,
-            encoding=given.encoding,
-        )
+        source = read_table(sys.stdin.buffer if given.file == "-" else given.file, **options)
     except ValueError as error:
         raise ValueError(f"{input_name(given.file)}: {error}") from None
     source.decimal = given.decimal or source.decimal
@@ -83,11 +86,15 @@ def check_outputs(given: Arguments, outputs: dict[str, str | None], inputs: list
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), name)
 
 
+def note_result_name(source: TableFile, display: Display) -> None:
+    if (name := result_names(source)[0]) != "cluster":
+        display.say(f"Note: The table has a column 'cluster' already, so the new one is {name!r}.")
+
+
 def write_output(
     output: str, source: TableFile, labels: np.ndarray, skipped: np.ndarray, scores: np.ndarray | None, display: Display
 ) -> None:
-    if (name := result_names(source)[0]) != "cluster":
-        display.say(f"Note: The table has a column 'cluster' already, so the new one is {name!r}.")
+    note_result_name(source, display)
     display.begin("Writing")
     if output != "-":
         write_table(source, output, labels, skipped, scores)

@@ -48,6 +48,11 @@ Save = Annotated[str | None, _option("--save", "FILE", "Save the model, for cote
 Why = Annotated[int | None, _option("--why", "ROW", "Also say why this row is in its cluster.", min=1)]
 Json = Annotated[bool, _option("--json", None, "Print the facts as JSON.")]
 
+Scheduler = Annotated[
+    str | None,
+    _option("--scheduler", "ADDRESS", "Work on a Dask cluster, or 'local'. FILE may be a 'pattern*'; -o is a folder."),
+]
+
 Columns = Annotated[list[str] | None, _option("--columns", "A,B", "Use exactly these columns.")]
 Ignore = Annotated[list[str] | None, _option("--ignore", "A,B", "Never use these columns.")]
 Scaling = Annotated[Scale, _option("--scale", "HOW", "auto (the default), standard or none.")]

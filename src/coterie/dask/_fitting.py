@@ -41,6 +41,17 @@ def fit_partitions(partitions: Partitions, estimator: Any, summary_size: int | N
     return _fit_table(partitions, model, auto, summary_size) if is_table else _fit_plain(partitions, auto, summary_size)
 
 
+def adopt_sizes(model: TableCluster, sizes: np.ndarray) -> None:
+    """Replace the estimated sizes of the clusters by counted ones, and number the clusters by those."""
+    auto, order = model.estimator_, np.argsort(-sizes, kind="stable")
+    numbers, old = np.argsort(order), auto._clusters
+    auto._clusters = old._replace(
+        labels=numbers[old.labels], of_leaves=numbers[old.of_leaves], links=numbers[old.links]
+    )
+    auto.labels_ = model.labels_ = numbers[auto.labels_]
+    auto._population = auto._population._replace(sizes=sizes[order])
+
+
 def table_of(partition: Any) -> pl.DataFrame:
     return partition.table if isinstance(partition, TableFile) else as_frame(partition)
 

@@ -43,7 +43,7 @@ class Labeller:
 
     @cached_property
     def _safe_balls(self) -> tuple[Balls, np.ndarray]:
-        """Balls about fitted points, each reaching halfway to the nearest point of another cluster, and their labels."""
+        """Balls about fitted points, reaching halfway to the nearest point of another cluster, and their labels."""
         points, labels = self.estimator._structure.points, self.estimator._clusters.labels
         axes, cuts, central = split_evenly(points)
         foreign = np.full(len(central), np.inf)

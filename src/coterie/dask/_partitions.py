@@ -8,7 +8,6 @@ from typing import Any
 import dask
 import dask.array as da
 import numpy as np
-from dask.delayed import Delayed
 
 from coterie._runtime import progress
 
@@ -44,9 +43,10 @@ class Partitions:
 
     def map(self, work: Work, name: str, dtype: Any = object) -> Any:
         """The results of `work`, not yet computed: an array, a series or a list, like the source."""
-        shared = _share(partial(_run, work, self.names))
+        # As a task, the work travels once to each worker, and the scheduler can replace a lost copy.
+        shared = dask.delayed(pickle.loads)(pickle.dumps(partial(_run, work, self.names)))
         if isinstance(self.source, list):
-            return [dask.delayed(_on_file, name=name)(read, shared, i) for i, read in enumerate(self.source)]
+            return [dask.delayed(_on_file)(read, shared, i) for i, read in enumerate(self.source)]
         if isinstance(self.source, da.Array):
             return self.source.map_blocks(_on_block, shared, drop_axis=1, meta=np.empty(0, dtype), token=name)
         meta = name, np.dtype(dtype)
@@ -58,14 +58,9 @@ class Partitions:
         parts = self.map(work, stage.lower().replace(" ", "-"))
         parts = list(parts if isinstance(parts, list) else parts.to_delayed())
         while len(parts) > 1:
-            parts = [dask.delayed(merge, name="merge")(parts[i : i + FAN_IN]) for i in range(0, len(parts), FAN_IN)]
-        return parts[0].compute()
-
-
-def _share(work: Work) -> Delayed:
-    """A task whose result is `work`. It travels once to each worker, and the scheduler can replace a lost copy."""
-    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 GB"}):
-        return dask.delayed(pickle.loads)(pickle.dumps(work)).persist()
+            parts = [dask.delayed(merge)(parts[i : i + FAN_IN]) for i in range(0, len(parts), FAN_IN)]
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 GB"}):  # A wide model is large.
+            return parts[0].compute()
 
 
 def _run(work: Work, names: Sequence[str], partition: Any, index: int) -> Any:
