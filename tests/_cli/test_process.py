@@ -1,6 +1,7 @@
 """What only a real process shows."""
 
 import os
+import signal
 import subprocess
 import sys
 
@@ -38,6 +39,15 @@ def test_a_write_that_runs_out_of_room_leaves_nothing_behind(name, tmp_path):
     limited = ["sh", "-c", 'ulimit -f 2; exec "$@"', "sh", *COMMAND, "-o", tmp_path / name]
     result = subprocess.run(limited, capture_output=True, env=os.environ | {"TMPDIR": str(tmp_path)})
     assert (result.returncode, complaints(result)) == (2, [f"coterie: {tmp_path / name}: File too large."])
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_during_a_write_leaves_the_earlier_output(number, tmp_path):
+    (tmp_path / "out.csv").write_text("earlier")
+    code = f"import os, signal, coterie._cli as c; os.fsync = lambda _: signal.raise_signal({number:d}); c.main()"
+    result = subprocess.run([sys.executable, "-c", code, *COMMAND[3:], "-o", tmp_path / "out.csv"], capture_output=True)
+    assert (result.returncode, complaints(result)) == (128 + number, [])
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
 
 

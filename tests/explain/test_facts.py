@@ -208,3 +208,9 @@ def test_names_must_fit_the_columns():
 def test_the_summary_needs_no_heavy_import():
     code = "import sys, coterie.explain; print({'jinja2', 'matplotlib', 'numba', 'polars', 'sklearn'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_rule_that_hardly_beats_naming_the_largest_cluster_is_not_offered():
+    X = np.random.default_rng(0).normal(size=(400, 2))
+    X[370:372] += 9
+    assert explain(X, np.repeat([0, 1], [370, 30])).rule is None

@@ -145,7 +145,7 @@ def test_a_code_for_missing_is_pointed_out_and_can_be_declared(rng):
         ({"columns": ["body_mas"]}, "no column 'body_mas'. Did you mean 'body_mass_g'"),
         ({"ignore": ["zzz"]}, "The columns are 'species'"),
         ({"scale": "z"}, "scale must be"),
-        ({"columns": []}, "no numeric column"),
+        ({"columns": []}, "No column is left"),
     ],
 )
 def test_bad_settings(settings, message):

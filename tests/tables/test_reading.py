@@ -98,6 +98,7 @@ def test_excel_cells_keep_their_types_and_digits():
         (" \n\n", "is empty"),
         ("a,b\n", "no rows"),
         ("a,b\n1,2\n3,4,5\n6,7\n", "Line 3 has 3 cells"),
+        ("a,b\n1,2,\n3,4,\n5,6,7\n", "Line 4 has 3 cells"),
         ('a,b\n1,2\n"3,4\n6,7\n', "Line 3 has a quote"),
         (FORMS["gzip"][:99], "gzip file is damaged"),
         (FORMS["parquet"][:999], "Parquet file is damaged"),
@@ -107,7 +108,7 @@ def test_excel_cells_keep_their_types_and_digits():
         ("," * 50_000 + "\n", "limit is 50,000"),
         ("ab" * 2**22, "first line is longer"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_refusals(content, message):
     with pytest.raises(ValueError, match=message):

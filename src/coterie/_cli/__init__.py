@@ -3,9 +3,10 @@
 import gc
 import io
 import os
+import signal
 import sys
 
-BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
+BAD_INPUT, INTERRUPTED, PIPE_CLOSED, TERMINATED = 2, 130, 141, 143
 
 
 def main() -> None:
@@ -16,6 +17,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    # Leaving by an exception removes any half-written output.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))
     # The imports make many objects that live to the end, and searching them for garbage slows a short run.
     gc.set_threshold(1_000_000)
     status = run(sys.argv[1:])

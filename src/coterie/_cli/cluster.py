@@ -20,6 +20,8 @@ def run(given: Arguments) -> None:
         source = read_input(given, display)
         if given.why and given.why > len(source.table):
             raise ValueError(f"There is no row {given.why:,}: the table has {len(source.table):,}.")
+        if given.k and given.k > len(source.table):
+            raise ValueError(f"-k {given.k} asks for more clusters than the table has rows ({len(source.table):,}).")
 
         display.begin("Clustering")
         model = TableCluster(estimator, **preparation(given, source)).fit(source.table)

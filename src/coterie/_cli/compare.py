@@ -97,7 +97,7 @@ def _lines(facts: dict[str, Any], name: str) -> list[str]:
         line += "".join(f"{result[score]:>z6.2f}" for score in scores) + " "
         cells = ("-" if other == method else f"{result['agreement'][other]:z.2f}" for other in results)
         lines.append(line + "".join(f"{cell:>6}" for cell in cells))
-    lines += ["", "Agreement is the adjusted Rand index (ARI): 1 for the same clusters, 0 for chance."]
+    lines += ["", "Agreement is the adjusted Rand index (ARI): 1 if identical, 0 for chance."]
     if scores:
         lines.append(f"ARI and NMI score each method against {quoted(facts['truth'])}, which none of them saw.")
     lines.append("Shared geometry counts in the time of the first method that needs it.")

@@ -22,11 +22,14 @@ def chosen_estimator(given: Arguments) -> Any:
         value, parameter = getattr(given, flag), _PARAMETERS.get(flag, flag)
         if value is None:
             continue
+        typed = "-k" if flag == "k" else f"--{flag.replace('_', '-')}"
         if parameter in estimator.get_params():
             estimator.set_params(**{parameter: value.value if isinstance(value, Enum) else value})
+            try:
+                estimator._check_parameters()
+            except ValueError as error:
+                raise ValueError(typed + str(error).removeprefix(parameter)) from None
         elif value != "euclidean":  # which every method is
             owners = " or ".join(name for name in ESTIMATORS if parameter in default_estimator(name).get_params())
-            typed = "-k" if flag == "k" else f"--{flag.replace('_', '-')}"
             raise ValueError(f"{typed} goes with --method {owners}, not with {given.method}.")
-    estimator._check_parameters()
     return estimator

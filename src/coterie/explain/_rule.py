@@ -16,6 +16,7 @@ MAX_COLUMNS = 12
 MAX_CLUSTERS = 8
 MAX_CONDITIONS = 3
 N_BINS = 512
+MAX_ERRORS_LEFT = 0.8
 COST_OF_A_STEP = 0.03  # The accuracy that a further step has to bring.
 
 
@@ -68,7 +69,9 @@ def find_rule(sample: Sample, ranked_columns: list[int]) -> Rule | None:
         accuracy = float(right.sum() / sizes.sum())
         # Small clusters count too, or one giant cluster would make every rule look good.
         merit = (accuracy + np.mean(right[:-1] / sizes[:-1])) / 2 - COST_OF_A_STEP * len(steps)
-        if 0 < max(len(step.conditions) for step in steps) <= MAX_CONDITIONS and merit > best_merit:
+        # Naming the largest cluster for every row is no rule, and neither is what does little better.
+        helps = 1 - accuracy <= MAX_ERRORS_LEFT * (1 - sizes[:-1].max() / sizes.sum())
+        if helps and 0 < max(len(step.conditions) for step in steps) <= MAX_CONDITIONS and merit > best_merit:
             named = [step._replace(cluster=int(sample.clusters[step.cluster])) for step in steps]
             best, best_merit = Rule(named, round(accuracy, 6)), merit
     return best

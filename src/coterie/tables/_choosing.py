@@ -30,6 +30,8 @@ def choose(summaries: Sequence[Summary], columns: Collection[str] | None, ignore
         used = _best_columns(summaries, reasons)
     else:
         used = [summary for summary in summaries if summary.field.name in columns and summary.field.name not in ignore]
+        if not used:
+            raise ValueError("No column is left to cluster on: none is asked for that is not also ignored.")
         for summary in used:
             _check_usable(summary)
     if not used:

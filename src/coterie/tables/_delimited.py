@@ -53,7 +53,8 @@ def read_delimited(raw: bytes, separator: str | None, header_row: int | None, en
     n_lines_above = line_counts[layout.first_row]
     check_shape(data.count(b"\n") if len(data) * width > 10**9 else 1, width)
 
-    body = _read_body(data, separator, n_lines_above, width, padded=f'{separator} "'.encode() in top)
+    n_spare = max([0, *(len(row) - width for row in rows[layout.first_row :])])
+    body = _read_body(data, separator, n_lines_above, width, n_spare, padded=f'{separator} "'.encode() in top)
     # A blank line is no row. Bare separators are one, which a spreadsheet shows and pandas writes.
     blank = blank_rows(body)
     if blank.any() and width > 1 and b"\n" + separator.encode() * (width - 1) not in data:
@@ -67,7 +68,10 @@ def _as_utf8(raw: bytes, encoding: str | None) -> tuple[bytes, str]:
     if encoding is None:
         raise ValueError("This is not text in UTF-8, UTF-16, Windows-1252 or GBK. If it is text, give --encoding.")
     try:
-        return raw.decode(encoding).removeprefix("\ufeff").encode(), codecs.lookup(encoding).name
+        encoding = codecs.lookup(encoding).name
+        if encoding == "ascii" and raw.isascii():  # spares two copies of a large file
+            return raw, encoding
+        return raw.decode(encoding).removeprefix("\ufeff").encode(), encoding
     except (LookupError, UnicodeError) as error:
         raise ValueError(f"The file cannot be read as {encoding} ({error}). Give its --encoding.") from None
 
@@ -113,12 +117,18 @@ def _with_row_names(header: list[str], below: Rows) -> list[str]:
     return ["", *header] if one_more and len({row[0] for row in rows}) == len(rows) else header
 
 
-def _read_body(data: bytes, separator: str, n_lines_above: int, width: int, padded: bool) -> pl.DataFrame:
+def _read_body(data: bytes, separator: str, n_lines_above: int, width: int, n_spare: int, padded: bool) -> pl.DataFrame:
+    """`n_spare` separators may follow the last cell of a line."""
     schema = {str(i): pl.String for i in range(width)}
-    if separator != " " and not padded:
-        # Polars is far the faster, but refuses what spreadsheets accept: 5" disk, or spare separators.
+    if separator != " " and not padded and n_spare <= width:
+        spare = {str(i): pl.String for i in range(width, width + n_spare)}
+        # Polars is far the faster, but refuses some of what spreadsheets accept, such as 5" disk.
         with suppress(pl.exceptions.PolarsError, OSError):
-            return pl.read_csv(data, has_header=False, schema=schema, separator=separator, skip_lines=n_lines_above)
+            body = pl.read_csv(
+                data, has_header=False, schema=schema | spare, separator=separator, skip_lines=n_lines_above
+            )
+            if all(body[name].null_count() == len(body) for name in spare):
+                return body.drop(list(spare))
     rows = _checked_rows(data, separator, n_lines_above, width)
     parts = [pl.DataFrame(schema=schema)]
     while batch := list(islice(rows, 50_000)):

@@ -8,7 +8,7 @@ MAX_CELLS = 1_000_000_000  # a vector is one cell
 
 def check_bytes(n_bytes: int, limit: int) -> None:
     if n_bytes > limit:
-        raise ValueError(f"The file unpacks to more than the limit of {limit / 2**30:g} GiB. Save it as Parquet.")
+        raise ValueError(f"The file's contents exceed the limit of {limit / 2**30:g} GiB. Save it as Parquet.")
 
 
 def check_shape(n_rows: int, n_columns: int) -> None:

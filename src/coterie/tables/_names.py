@@ -54,7 +54,8 @@ def find_columns(
         return [matches[name][0] for name in wanted]
     message = f"There is no {what} {listed(unknown)}."
     if nearest := difflib.get_close_matches(_key(unknown[0]), loose, n=1, cutoff=0.6):
-        raise ValueError(f"{message} Did you mean {quoted(loose[nearest[0]][0])}?")
+        which = f" for {quoted(unknown[0])}" * (len(unknown) > 1)
+        raise ValueError(f"{message} Did you mean {quoted(loose[nearest[0]][0])}{which}?")
     raise ValueError(f"{message} The {what}s are {listed(list(names), 12)}.")
 
 

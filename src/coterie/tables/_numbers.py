@@ -122,20 +122,17 @@ def read_numbers(cells: pl.DataFrame, spellings: dict[str, Spelling]) -> tuple[l
     columns, strays = [], {}
     for (name, spelling), numbers in zip(spellings.items(), quick, strict=True):
         typed = cells[name]
-        if numbers.null_count() > typed.null_count():
+        for read in _read_usual, _read_any:  # each is several times slower than the one before
+            if numbers.null_count() == typed.null_count():
+                break
             rows = (numbers.is_null() & typed.is_not_null()).arg_true()
             unread = typed.gather(rows).cast(pl.String)
-            if _all_missing(unread):
-                columns.append(numbers)
-                continue
-            parts = _split(unread).select(
-                value=_finite(pl.coalesce(spelling.decimal, ".", ",")),
-                known_unit=pl.col("unit").is_in(["", spelling.unit]),
-                missing=is_missing(pl.col("cell")),
-            )
-            values = parts.select(pl.when("known_unit").then("value")).to_series()
-            numbers = numbers.scatter(rows, values)
-            if len(stray := rows.filter(values.is_null() & ~parts["missing"])):
+            if _all_missing(unread.head(20)) and _all_missing(unread):
+                break
+            numbers = numbers.scatter(rows, values := read(unread, spelling))
+        else:
+            rows, unread = rows.filter(values.is_null()), unread.filter(values.is_null())
+            if len(stray := rows.filter(~pl.select(is_missing(pl.lit(unread))).to_series())):
                 strays[name] = stray
         columns.append(numbers)
     return columns, strays
@@ -149,6 +146,25 @@ def _read_plain(cells: pl.Expr, spelling: Spelling, dtype: pl.DataType) -> pl.Ex
     if dtype == pl.String and spelling.decimal == ",":
         cells = pl.when(~cells.str.contains(".", literal=True)).then(cells.str.replace(",", ".", literal=True))
     return _finite(cells.cast(pl.Float64, strict=False))
+
+
+def _read_usual(cells: pl.Series, spelling: Spelling) -> pl.Series:
+    """Numbers with padding, thousands marks and the column's own unit."""
+    bare = pl.col("cell").str.strip_chars().str.strip_prefix(spelling.unit).str.strip_suffix(spelling.unit)
+    text = cells.to_frame("cell").select(bare.str.strip_chars())
+    sign = pl.when(pl.col("cell").str.starts_with("-")).then(-1.0).otherwise(1.0)
+    return text.select(_finite(_value(pl.col("cell").str.strip_prefix("-"), spelling.decimal) * sign)).to_series()
+
+
+def _read_any(cells: pl.Series, spelling: Spelling) -> pl.Series:
+    value = _finite(pl.coalesce(spelling.decimal, ".", ","))
+    return _split(cells).select(pl.when(pl.col("unit").is_in(["", spelling.unit])).then(value)).to_series()
+
+
+def _value(digits: pl.Expr, mark: str) -> pl.Expr:
+    """What unsigned digits stand for under a decimal mark, or null."""
+    plain = digits.str.replace_many({"'": "", " ": "", ".": "", ",": "", mark: "."})
+    return pl.when(digits.str.contains(_FITS[mark])).then(plain.cast(pl.Float64, strict=False))
 
 
 def _finite(numbers: pl.Expr) -> pl.Expr:
@@ -166,16 +182,8 @@ def _split(cells: pl.Series) -> pl.DataFrame:
         .str.replace(r"^(.*[0-9]) ?-$", "-$1")  # and a ledger's
     )
     parts = cells.to_frame("cell").with_columns(tidy.str.extract_groups(_PARTS).struct.unnest())
-    digits = pl.col("digits")
     sign = pl.when((pl.col("sign") == "-") | (pl.col("late_sign") == "-")).then(-1.0).otherwise(1.0)
-    plain = {
-        ".": digits.str.replace_many([",", "'", " "], [""]),
-        ",": digits.str.replace_many([".", "'", " ", ","], ["", "", "", "."]),
-    }
-    values = {
-        mark: pl.when(digits.str.contains(_FITS[mark])).then(plain[mark].cast(pl.Float64, strict=False) * sign)
-        for mark in _FITS
-    }
+    values = {mark: _value(pl.col("digits"), mark) * sign for mark in _FITS}
     return parts.select("cell", "digits", unit=(pl.col("currency") + pl.col("unit")).fill_null(""), **values)
 
 

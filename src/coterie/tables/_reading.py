@@ -102,14 +102,14 @@ def read_table(
     [('007', '1,5'), ('012', '2,25')]
     """
     if not isinstance(source, str | os.PathLike):
-        content: Path | bytes = _read_all(source)
+        content: Path | bytes = _unpacked(_read_up_to_limit(source))
     else:
         with open(source, "rb") as file:
             if Path(source).is_file() and file.peek(8).startswith((_PARQUET, _NPY)):
                 content = Path(source)  # read in place
             else:
-                check_bytes(os.fstat(file.fileno()).st_size, MAX_TEXT_BYTES)
-                content = _read_all(file)
+                check_bytes(size := os.fstat(file.fileno()).st_size, MAX_TEXT_BYTES)
+                content = _unpacked(file.read() if size else _read_up_to_limit(file))  # a pipe has no size
     if isinstance(content, Path) or content.startswith((_PARQUET, _NPY)):
         cells = _read_typed(content)
         result = TableFile(as_frame(cells), cells.columns, range(len(cells)))
@@ -120,8 +120,7 @@ def read_table(
     return result
 
 
-def _read_all(file: BinaryIO) -> bytes:
-    content = _read_up_to_limit(file)
+def _unpacked(content: bytes) -> bytes:
     if not content.startswith(_GZIP):
         return content
     try:
