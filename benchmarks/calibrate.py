@@ -2,7 +2,7 @@
 
     python -m benchmarks.calibrate [--sets 80] [--rounds 20]
 
-An evolution strategy, started from the present values, raises the mean adjusted Rand index plus a tenth for the right
+An evolution strategy, started from the present values, raises the mean adjusted Rand index plus a quarter for the right
 number of clusters. A second draw of the sets, which the search never sees, checks the result.
 """
 
@@ -53,7 +53,7 @@ def family_scores(sets):
         labels = components(tree.links[tree.evidence <= 1], len(tree.links) + 1)[tree.patches][space.inverse]
         known = truth >= 0
         right = np.count_nonzero(np.bincount(labels)) == len(np.unique(truth[known]))
-        scores[name.split("-")[0]].append(adjusted_rand_score(truth[known], labels[known]) + right / 10)
+        scores[name.split("-")[0]].append(adjusted_rand_score(truth[known], labels[known]) + right / 4)
     return {family: np.mean(values) for family, values in scores.items()}
 
 

@@ -47,7 +47,10 @@ def blobs(rng):
     groups = int(rng.choice([2, 3, 4, 6, 10, 20, 35]))
     rows = min(groups * int(rng.choice([40, 80, 150, 400])), 6000)
     tails = rng.choice(["normal", "normal", "heavy", "peaked", "flat"])
-    return _blobs(rng, rows, int(rng.choice([2, 2, 2, 3, 4])), groups, tails)
+    X, labels = _blobs(rng, rows, int(rng.choice([2, 2, 2, 3, 4])), groups, tails)
+    if rng.random() < 0.3:  # A distant group must not hide the borders among the others.
+        X[labels == 0] += np.ptp(X, axis=0) * rng.uniform(1.2, 3)
+    return X, labels
 
 
 def table(rng):
@@ -84,14 +87,27 @@ def curves(rng):
     gap = min(cdist(a, b).min() for i, a in enumerate(paths) for b in paths[:i])
     longest = max(np.linalg.norm(np.diff(path, axis=0), axis=1).sum() for path in paths)
     width, lumps = gap * rng.choice([0.003, 0.03, 0.08, 0.14, 0.14]), rng.choice([0, 0, 0.5])
-    parts = []
+    parts, plenty = [], rng.choice([2, 4, 12 / groups])
     for path in paths:
-        rows = int(min(longest / gap * rng.uniform(14, 40) * rng.choice([1, 1, 4]), 2500)) + 60
+        rows = int(min(longest / gap * rng.uniform(14, 40), 2500) * rng.choice([1, 1, 1, plenty])) + 60
         density = np.exp(lumps * np.sin(along * rng.uniform(10, 40)))
         at = np.interp(rng.uniform(density[0], density.sum(), rows), np.cumsum(density), along)
         parts.append(np.array([np.interp(at, along, column) for column in path.T]).T)
     X = np.concatenate(parts)
     return X + rng.normal(size=X.shape) * width, np.repeat(np.arange(groups), [len(part) for part in parts])
+
+
+def streaks(rng):
+    """Many bent streaks that fade towards their ends and whose fringes overlap, with plenty of rows."""
+    groups, paths = int(rng.choice([3, 6, 12])), []
+    width = rng.uniform(0.02, 0.05)
+    while len(paths) < groups:
+        path = _path(rng, 2) * 0.7 + rng.random(2) * 0.04 * len(paths)
+        if not paths or 1.5 * width < cdist(path[40:160], np.concatenate(paths)).min() < 3 * width:
+            paths.append(path[40:160])
+    labels = rng.integers(groups, size=groups * int(rng.choice([400, 1200])))
+    X = np.array(paths)[labels, (rng.beta(2, 2, len(labels)) * 120).astype(int)]
+    return X + rng.standard_t(4, X.shape) * width * rng.uniform(0.6, 1, groups)[labels, None], labels
 
 
 def regions(rng):
@@ -111,8 +127,21 @@ def regions(rng):
 def noisy(rng):
     """Blobs, curves or regions, with up to a fifth as many rows again scattered over them and labelled -1."""
     X, labels = (blobs, curves, regions)[rng.integers(3)](rng)
-    scatter = rng.uniform(X.min(0), X.max(0), (int(len(X) * rng.uniform(0.03, 0.2)), X.shape[1]))
+    margin = np.ptp(X, axis=0) * rng.choice([0, 0.4])
+    scatter = rng.uniform(X.min(0) - margin, X.max(0) + margin, (int(len(X) * rng.uniform(0.03, 0.2)), X.shape[1]))
     return np.r_[X, scatter], np.r_[labels, np.full(len(scatter), -1)]
+
+
+def bridged(rng):
+    """Blobs that are joined by thin, sparse lines of rows labelled -1."""
+    groups = int(rng.integers(2, 7))
+    X, labels = _blobs(rng, groups * int(rng.choice([100, 400])), 2, groups, rng.choice(["normal", "flat"]))
+    centres = np.array([X[labels == group].mean(0) for group in range(groups)])
+    X += centres[labels] * (wider := rng.uniform(0.5, 2))
+    rows = int(len(X) * rng.uniform(0.05, 0.3))
+    start, along = rng.integers(len(centres) - 1, size=rows), rng.random((rows, 1))
+    lines = (centres[start] * along + centres[start + 1] * (1 - along)) * (1 + wider)
+    return np.r_[X, lines + rng.normal(size=lines.shape) * rng.choice([0.1, 0.4])], np.r_[labels, np.full(rows, -1)]
 
 
 def drawn(rng):
@@ -136,7 +165,10 @@ def trails(rng):
 
 
 def structureless(rng):
-    rows, columns = int(rng.choice([60, 150, 400, 1000, 3000])), int(rng.choice([1, 1, 2, 2, 3, 5, 10, 20]))
+    rows, columns = (
+        int(rng.choice([60, 60, 150, 150, 400, 400, 1000, 1000, 3000, 3000, 12000])),
+        int(rng.choice([1, 1, 2, 2, 3, 5, 10, 20])),
+    )
     draw = (rng.normal, rng.uniform, rng.uniform, rng.lognormal, rng.exponential, rng.laplace)[rng.integers(6)]
     X = draw(size=(rows, columns)) * np.exp(rng.normal(size=columns) * rng.choice([0, 1]))
     if draw == rng.lognormal and rng.random() < 0.5:
@@ -144,7 +176,14 @@ def structureless(rng):
     return X @ _rotation(rng, columns), np.zeros(rows, int)
 
 
-FAMILIES = (blobs, table, curves, regions, noisy, drawn, trails, structureless)
+def single(rng):
+    """One curve or one region by itself."""
+    X, labels = (curves, curves, regions)[rng.integers(3)](rng)
+    X = X[labels == np.bincount(labels).argmax()]
+    return X, np.zeros(len(X), int)
+
+
+FAMILIES = (blobs, table, curves, regions, noisy, drawn, trails, structureless, bridged, single, streaks)
 
 
 def generate(per_family, seed=0):

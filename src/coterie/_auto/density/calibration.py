@@ -8,14 +8,18 @@ SMALL_SHARE_COST = 0.45  # A small piece could have turned up in more places, so
 DWARFED = 0.3  # A gap with less than this share of the evidence of the gap around it is a flaw inside one group,
 UNMISTAKABLE = 3.0  # unless it clears the bar this many times over.
 
-# A valley's evidence is its depth in standard errors, over a bar that moves with how likely a valley was there.
-VALLEY_BAR = 2.3
-PER_LINK_TRIED = 1.1  # A long chain of patches has many links that could dip by chance.
-PER_CROSSING = 0.6  # Near neighbours on opposite sides speak against a border.
-PER_SEPARATION = 3.0  # Patches that tile one shape lie about 3.5 standard deviations apart; farther is suspicious.
-PER_DENSITY_STEP = 0.5  # Patches of one group have similar densities.
-PER_OTHER_VALLEYS = 0.7  # Where most patches have a valley beside them, the piece is a field of blobs.
-PER_ENCLOSING_GAP = 1.1  # Many patches inside a very clear gap are more likely one lumpy shape.
-PER_EVENNESS = 0.6  # Counts of evenly spaced points vary less than chance would have it.
-PER_FLATNESS = 0.9
-PER_SHARE = 0.2
+# A dip's evidence is its depth in standard errors, over a bar that moves with how likely a valley was there.
+VALLEY_BAR = 1.85
+CHANCE_DIP = 2.19  # The dips along one border add up only as far as they pass this.
+PER_LINK_TRIED = 0.67  # A long chain of patches has many links that could dip by chance.
+PER_CROSSING = 0.76  # Near neighbours on opposite sides speak against a border.
+PER_SEPARATION = 2.79  # Patches that tile one shape lie about 3.5 standard deviations apart; farther is suspicious.
+PER_DENSITY_STEP = 0.54  # Patches of one group have similar densities.
+PER_OTHER_VALLEYS = 0.81  # Where most patches have a valley beside them, the piece is a field of blobs.
+PER_FLATNESS = 0.73  # Patches without peaks are tiles of an evenly filled shape.
+PER_ENCLOSING_GAP = 1.54  # Many patches inside a deep gap are more likely one lumpy shape.
+
+# A fall from two peaks to their saddle counts past this much log density,
+LEAST_FALL = 0.9
+FALL_PER_ENCLOSING = 0.4  # plus this share of the fall in the gap around them,
+FALL_BAR = 6.0  # times the square root of the smaller group's rows, over this bar.

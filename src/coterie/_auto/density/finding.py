@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from coterie._auto.density.contacts import find_contacts
 from coterie._auto.density.gaps import Gaps, find_gaps
+from coterie._auto.density.linking import link_patches
 from coterie._auto.density.mixture import Mixture, best_patches, group_rows
 from coterie._auto.density.patches import fit_patches, seed_size
 from coterie._auto.density.rounding import Sites, undo_rounding
-from coterie._auto.density.linking import Surroundings, find_contacts, link_patches
 from coterie._auto.forest import join_small
 from coterie._runtime import map_chunks
 from coterie.geometry import Space
@@ -53,10 +54,12 @@ def find_density_tree(space: Space) -> DensityTree:
     mixture = _with_neighbors(own_only, gaps) if whiteners.shape[1] == points.shape[1] else own_only
     if sites.of_point is not None:
         mixture, pieces = mixture._replace(means=means + sites.origin), pieces[sites.of_point]
+    # Every gap is cut. Where only some may be, wide gaps between large pieces go first, and then valleys.
+    gap_heights = 1 + 3 * (gaps.evidence * np.sqrt(gaps.shares))[gaps.cut]
     return DensityTree(
         best_patches(mixture, space.points, pieces, space.n_jobs),
         np.concatenate((links, bridges)),
-        np.concatenate((np.minimum(evidence, np.sqrt(evidence)), 1 + gaps.evidence[gaps.cut])),
+        np.concatenate((np.minimum(evidence, np.sqrt(evidence)), gap_heights)),
         mixture,
     )
 
@@ -70,18 +73,13 @@ def _fit_pieces(sites: Sites, gaps: Gaps, pieces: np.ndarray) -> list[_Piece]:
     seeds = join_small(gaps.edges[~gaps.cut], gaps.sizes, least[gaps.pieces])[0]
     order, stops = group_rows(pieces), sizes.cumsum().astype(np.intp)
 
-    around = np.full(len(sizes), np.inf if len(sizes) > 1 else 0.0)
-    np.minimum.at(around, gaps.pieces[gaps.edges[gaps.cut]], gaps.evidence[gaps.cut, None])
+    enclosing_falls = np.full(len(sizes), np.inf if len(sizes) > 1 else 0.0)
+    np.minimum.at(enclosing_falls, gaps.pieces[gaps.edges[gaps.cut]], gaps.falls[gaps.cut, None].clip(0))
 
     def fit(piece: int) -> _Piece:
         rows, masses = _thin(order[stops[piece] - int(sizes[piece]) : stops[piece]], weights, wanted[piece])
-        labels = seeds[gaps.fragments[rows]]
-        return _fit_piece(
-            points[rows],
-            masses,
-            np.unique(labels, return_inverse=True)[1],
-            Surroundings(gaps.evenness[piece], around[piece]),
-        )
+        labels = np.unique(seeds[gaps.fragments[rows]], return_inverse=True)[1]
+        return _fit_piece(points[rows], masses, labels, enclosing_falls[piece])
 
     chunk_size = max(1, int(len(sizes) * 1000 / wanted.sum()))
     chunks = map_chunks(
@@ -114,7 +112,7 @@ def _thin(rows: np.ndarray, weights: np.ndarray, wanted: float) -> tuple[np.ndar
     return rows[picks], repeats * step
 
 
-def _fit_piece(points: np.ndarray, masses: np.ndarray, seeds: np.ndarray, around: Surroundings) -> _Piece:
+def _fit_piece(points: np.ndarray, masses: np.ndarray, seeds: np.ndarray, enclosing_fall: float) -> _Piece:
     origin = points[0].astype(np.float64)
     columns = np.ascontiguousarray((points - origin).T)
     scale = np.abs(columns).max() or 1.0
@@ -123,7 +121,7 @@ def _fit_piece(points: np.ndarray, masses: np.ndarray, seeds: np.ndarray, around
     if len(columns) > MAX_DIMENSIONS:
         origin += (centre := columns.mean(axis=1)) * scale
         columns -= centre[:, None]
-        axes = np.linalg.eigh(columns @ columns.T)[1][:, -MAX_DIMENSIONS:].T
+        axes = _principal_axes(columns)
         columns = axes @ columns
     # Uneven weights hold less information than their sum suggests: count them as Kish's effective sample.
     weights = masses / masses.max()
@@ -132,11 +130,18 @@ def _fit_piece(points: np.ndarray, masses: np.ndarray, seeds: np.ndarray, around
     gaussians = patches.gaussians
     links, evidence = np.empty((0, 2), np.intp), np.empty(0)
     if len(gaussians.masses) > 1:
-        links, evidence = link_patches(patches, weights, find_contacts(patches, columns, weights), around)
+        links, evidence = link_patches(patches, weights, find_contacts(patches, columns, weights), enclosing_fall)
     heights = gaussians.heights + np.log(masses.sum() / weights.sum()) - len(columns) * np.log(scale)
     return _Piece(
         origin + scale * (gaussians.means @ axes), gaussians.whiteners @ axes / scale, heights, links, evidence
     )
+
+
+def _principal_axes(columns: np.ndarray) -> np.ndarray:
+    if len(columns) <= columns.shape[1]:
+        return np.ascontiguousarray(np.linalg.eigh(columns @ columns.T)[1][:, -MAX_DIMENSIONS:].T)
+    axes = np.linalg.svd(columns.T, full_matrices=False)[2][:MAX_DIMENSIONS]
+    return np.pad(axes, ((0, MAX_DIMENSIONS - len(axes)), (0, 0)))
 
 
 def _with_neighbors(mixture: Mixture, gaps: Gaps) -> Mixture:

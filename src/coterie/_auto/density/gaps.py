@@ -21,10 +21,11 @@ class Gaps(NamedTuple):
     edges: np.ndarray  # The tree over the fragments, lowest edge first.
     ends: np.ndarray  # The same edges, as pairs of points.
     evidence: np.ndarray  # For each edge; 1 is just enough for a cut.
+    falls: np.ndarray  # In log density, from the sparser side to the edge.
+    shares: np.ndarray  # Of all the points, on each edge's smaller side.
     cut: np.ndarray  # A mask of the edges that are cut.
     pieces: np.ndarray  # Each fragment's piece.
     neighbors: np.ndarray  # The fragments nearest to each.
-    evenness: np.ndarray  # For each piece: 0 if its points are spaced by chance, up to 1 if they are as even as a grid.
 
 
 def find_gaps(space: Space) -> Gaps:
@@ -41,25 +42,25 @@ def find_gaps(space: Space) -> Gaps:
         neighbors = neighbors.astype(np.int32)
         branches = merge_order(edges)
         facing = _facing_points(branches, levels[standing] * FACING_REACH, spacings, neighbors, sizes)
-        evidence = _evidence(branches, levels[standing], sizes, radii, spacings, facing)
+        evidence, falls, shares = _evidence(branches, levels[standing], sizes, radii, spacings, facing)
         cut = np.zeros(len(edges), np.bool_)
         _choose_cuts(branches, evidence, fitted.DWARFED, fitted.UNMISTAKABLE, np.zeros(2 * len(sizes)), cut)
     else:
-        evidence, cut, neighbors = np.zeros(0), np.zeros(0, np.bool_), np.zeros((1, 0), np.int32)
+        evidence = falls = shares = np.zeros(0)
+        cut, neighbors = np.zeros(0, np.bool_), np.zeros((1, 0), np.int32)
     pieces = components(edges[~cut], len(sizes))
-    return Gaps(fragments, sizes, edges, ends, evidence, cut, pieces, neighbors, _evenness(radii, sizes, pieces))
+    return Gaps(fragments, sizes, edges, ends, evidence, falls, shares, cut, pieces, neighbors)
 
 
 def _mean_log_radii(distances: np.ndarray, fragments: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Each fragment's mean log distance to the first, the core, the middle and the last neighbour."""
+    """Each fragment's mean log distance to the first, the core and the last neighbour."""
     k = distances.shape[1]
-    ranks = [0, min(CORE_NEIGHBOR, k) - 1, (k - 1) // 2, k - 1]
+    ranks = [0, min(CORE_NEIGHBOR, k) - 1, k - 1]
     sums = [np.bincount(fragments, np.log(distances[:, rank])) for rank in ranks]
     return np.array(sums) / sizes
 
 
 # The expected log ratios of two neighbours' distances, times the dimension: sums of 1 / rank.
-_LOG_4TH_OVER_1ST = 1 + 1 / 2 + 1 / 3
 _LOG_10TH_OVER_5TH = sum(1 / rank for rank in range(5, 10))
 _LOG_10TH_OVER_1ST = sum(1 / rank for rank in range(1, 10))
 
@@ -71,11 +72,11 @@ def _evidence(
     radii: np.ndarray,
     spacings: np.ndarray,
     facing: np.ndarray,
-) -> np.ndarray:
-    """How far the density falls at each edge, times the square root of the points along that border."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each edge: its evidence, how far the density falls there, and its smaller side's share of the points."""
     k = spacings.shape[1]
     coarse = np.log(spacings[:, -1] / spacings[:, (k - 1) // 2]) / _LOG_10TH_OVER_5TH
-    inverse_dimension = (radii[3] - radii[0]) / _LOG_10TH_OVER_1ST
+    inverse_dimension = (radii[2] - radii[0]) / _LOG_10TH_OVER_1ST
     sums = branch_sums(
         branches, np.column_stack((np.ones(len(sizes)), radii[1], inverse_dimension, coarse)) * sizes[:, None]
     )
@@ -87,17 +88,13 @@ def _evidence(
     smaller = counts.argmin(axis=1)
     size, means = counts.min(axis=1), means[np.arange(len(levels)), smaller]
     # A strip that is two-dimensional between points may be one-dimensional between fragments.
-    border = size ** (1 - np.clip(np.maximum(means[:, 1], means[:, 2]), 1 / 9, 1)) + fitted.FACING_WEIGHT * facing
+    border = size ** (1 - np.clip(np.maximum(means[:, 1], means[:, 2]), 1 / 9, 1))
+    border += fitted.FACING_WEIGHT * np.maximum(facing - 8, 0)  # Even a chance break has a fragment on each side.
     total = sizes.sum()
     longest_chance_gap = max(np.log(np.log(total) / 7), 0)
     places_tried = 1 + fitted.SMALL_SHARE_COST * np.log(total / size)
-    return fall * np.sqrt(border) / places_tried / (1 + 3 / size) / (fitted.GAP_BAR + longest_chance_gap)
-
-
-def _evenness(radii: np.ndarray, sizes: np.ndarray, pieces: np.ndarray) -> np.ndarray:
-    near = np.bincount(pieces, sizes * (radii[1] - radii[0])) / _LOG_4TH_OVER_1ST
-    far = np.bincount(pieces, sizes * (radii[3] - radii[2])) / _LOG_10TH_OVER_5TH
-    return np.log(np.clip((far + 1e-9) / (near + 1e-9), 1, np.e))
+    bar = (fitted.GAP_BAR + longest_chance_gap) * places_tried * (1 + 3 / size)
+    return fall * np.sqrt(border) / bar, fall, size / total
 
 
 def _facing_points(

@@ -12,11 +12,13 @@ CONVEX = 0.25  # A group is convex if one Gaussian loses less log likelihood a r
 class Groups:
     """A group goes by the number of one of its patches."""
 
-    def __init__(self, patches: Patches, weights: np.ndarray) -> None:
+    def __init__(self, patches: Patches, weights: np.ndarray, heights: np.ndarray) -> None:
         self._gaussians = Gaussians(*(part.copy() for part in patches.gaussians))
         self._members, self._weights = patches.members, weights
         count, d = self._gaussians.means.shape
-        self.owners = np.arange(count)
+        self.owners, self.n_columns = np.arange(count), d
+        self.parts = [1] * count
+        self.heights: list[float] = heights.tolist()  # The mean log density of the densest patch.
         self.masses: list[float] = self._gaussians.masses.tolist()
         self._fits = self._gaussians.masses * self._gaussians.heights
         self._direction, self._matrices = np.empty(d), np.empty((2, d, d))
@@ -27,6 +29,8 @@ class Groups:
         pool(self._gaussians, a, b, self._gaussians, a)
         self.owners[self.owners == b] = a
         self.masses[a] += self.masses[b]
+        self.parts[a] += self.parts[b]
+        self.heights[a] = max(self.heights[a], self.heights[b])
         self._fits[a] += self._fits[b]
 
     def log_peak(self, group: int) -> float:

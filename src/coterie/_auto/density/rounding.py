@@ -68,7 +68,7 @@ def _recording_steps(points: np.ndarray, *, repeated: bool) -> dict[int, np.ndar
     tied = (n_values > 1) & (n_values <= len(ordered) / 2)
     if repeated and np.count_nonzero(n_values > 1) == 1:
         tied = n_values > 1  # Distinct points cannot tie in their only column: the ties are in the weights.
-    if len(points) < FEW_POINTS or tied.sum() <= np.count_nonzero(n_values > 1) / 2:
+    if len(points) <= 2 * FEW_VALUES or tied.sum() <= np.count_nonzero(n_values > 1) / 2:
         tied &= n_values >= FEW_VALUES
     steps = {}
     for column in np.flatnonzero(tied).tolist():

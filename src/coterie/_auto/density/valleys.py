@@ -8,7 +8,7 @@ from coterie._runtime import kernel
 BINS = 20  # Between the two centres.
 MARGIN = 14  # Bins beyond each centre.
 REACHES = (2.5, 4.5, 8.0)  # Of the smoothing kernel, in bins: for a narrow lane, a neck and a broad saddle.
-RIPPLE = 0.95  # A dip to this share of the lower peak counts for nothing, however many rows show it.
+MISFIT = 0.06  # Counts are uncertain by this share on top of chance, so no number of rows makes a ripple a dip.
 _KERNEL_VARIANCE = 0.8  # Of a count under Epanechnikov's kernel, as a share of its mean.
 
 
@@ -84,5 +84,6 @@ def deepest_dip(counts: np.ndarray, scratch: np.ndarray) -> float:
         for i in range(MARGIN + BINS):
             peak = max(peak, smooth[i])
             if i >= MARGIN:  # The square root of a count has a variance of a quarter, whatever its mean.
-                deepest = max(deepest, np.sqrt(RIPPLE * min(peak, peak_after[i])) - np.sqrt(smooth[i]))
+                lower = min(peak, peak_after[i])
+                deepest = max(deepest, (np.sqrt(lower) - np.sqrt(smooth[i])) / np.sqrt(1 + lower * MISFIT**2))
     return deepest * np.sqrt(2 / _KERNEL_VARIANCE)
