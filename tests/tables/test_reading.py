@@ -64,6 +64,8 @@ def test_encoding_can_be_given():
         ("land,1990,2005\nA,5,6\nB,7,8\n", ["land", "1990", "2005"], 2),
         ("Trial\n\nx,y\n1,2\n3,4\n", ["x", "y"], 2),
         ("By:,Ann\n\nx,y\n1,2\n3,4\n", ["x", "y"], 2),
+        ("# by Ann, Bo, Cy\nx,y\n1,2\n3,4\n", ["x", "y"], 2),
+        ("# x,y\n1,2\n3,4\n", ["# x", "y"], 2),
         (",a,a, b \n0,5,2,3\n", ["column_1", "a", "a_2", "b"], 1),
         ("Survey,,\nq1,q2,q3\nyes,no,no\nno,yes,maybe\n", ["q1", "q2", "q3"], 2),
         ("a,b\n1,2\n,\n3,4\n,\n", ["a", "b"], 3),
@@ -105,10 +107,12 @@ def test_excel_cells_keep_their_types_and_digits():
         (FORMS["xlsx"][:999], "not a readable .xlsx"),
         (saved(lambda file: np.save(file, np.array([{}]))), "Python objects"),
         (b"\xd0\xcf\x11\xe0....", "old .xls"),
+        ('[\n {"a": 1, "b": 2}\n]', "This is JSON"),
+        ("<!DOCTYPE html>\n<p>Sign in, please", "a web page"),
         ("," * 50_000 + "\n", "limit is 50,000"),
         ("ab" * 2**22, "first line is longer"),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_refusals(content, message):
     with pytest.raises(ValueError, match=message):

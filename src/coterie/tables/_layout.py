@@ -135,6 +135,8 @@ def _find_header(rows: Rows, filled: list[int], first_data: int | None) -> int |
         if _are_numeric_names(rows[first_data]) and all(fullness(i) < fullness(first_data) for i in candidates):
             return first_data
         candidates = [i for i in candidates if 2 * fullness(i) >= usual]
+        # Instruments write comments above the header, and NumPy writes the header as one.
+        candidates = [i for i in candidates if not rows[i][0].startswith("# ")] or candidates
     if not candidates:
         return None
     fullest = max(map(fullness, candidates))

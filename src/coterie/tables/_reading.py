@@ -20,7 +20,8 @@ from coterie.tables._names import distinct_names
 from coterie.tables._numbers import common_decimal, examine
 
 _GZIP, _PARQUET, _NPY, _ZIP = b"\x1f\x8b", b"PAR1", b"\x93NUMPY", b"PK\x03\x04"
-_UNREADABLE = {
+_BLOCK = 2**24
+_UNREADABLE: dict[bytes | tuple[bytes, ...], str] = {
     b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password. Save it as a plain .xlsx",
     b"%PDF": "a PDF file, not a table",
     b"\x89PNG": "a picture, not a table",
@@ -30,8 +31,8 @@ _UNREADABLE = {
     b"BZh9": "packed with bzip2. Unpack it first",
     b"SQLite format": "a database. Export the table as CSV",
     b"ARROW1": "an Arrow file. Save it as Parquet",
-    b'{"': "JSON. Save the table as CSV",
-    b'[{"': "JSON. Save the table as CSV",
+    (b'{"', b'[{"', b"{\n", b"[\n", b"{\r", b"[\r"): "JSON. Save the table as CSV",
+    (b"<!DOCTYPE", b"<!doctype", b"<html", b"<?xml"): "a web page or XML. Save the table as CSV",
 }
 
 
@@ -124,17 +125,23 @@ def _unpacked(content: bytes) -> bytes:
     if not content.startswith(_GZIP):
         return content
     try:
-        return _read_up_to_limit(gzip.GzipFile(fileobj=io.BytesIO(content)))
+        file = gzip.GzipFile(fileobj=(packed := io.BytesIO(content)))
+        if len(file.read(_BLOCK)) * len(content) / packed.tell() > MAX_TEXT_BYTES:
+            # Its start promises too much. Measure it before keeping any.
+            while file.read(2**16):
+                check_bytes(file.tell(), MAX_TEXT_BYTES)
+        file.seek(0)
+        return _read_up_to_limit(file)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise ValueError(f"The gzip file is damaged or cut short ({error}).") from None
 
 
 def _read_up_to_limit(file: BinaryIO | gzip.GzipFile) -> bytes:
     content = io.BytesIO()
-    while block := file.read(2**24):
+    while block := file.read(_BLOCK):
         content.write(block)
         check_bytes(content.tell(), MAX_TEXT_BYTES)
-        if len(block) == 2**24 and b"\n" not in block and b"\r" not in block and not block.strip(block[:1]):
+        if len(block) == _BLOCK and b"\n" not in block and b"\r" not in block and not block.strip(block[:1]):
             raise ValueError("The file is one byte repeated, not a table.")
     return content.getvalue()
 
