@@ -30,6 +30,14 @@ def make_inputs():
         "huge": blobs(300, 2) * 1e150,
         "extreme": blobs(100, 2) * 1e297,
         "adjacent floats": np.column_stack([rng.choice([0.3, 0.1 + 0.2], 300), rng.integers(99, size=300) * 1e-18]),
+        "far layers": np.column_stack([rng.integers(3, size=500) * 1e12, rng.normal(size=(500, 2))]),
+        "nearly tied layers": np.column_stack([rng.integers(3, size=500) * 1e7, rng.normal(size=(500, 2))]),
+        "nearly a grid": np.indices((20, 20)).reshape(2, -1).T + rng.normal(size=(400, 2)) * 1e-13,
+        "lone outliers": np.vstack([blobs(300, 2), np.diag([1e14, 1e30]), -np.diag([1e17, 1e60])]),
+        "subnormal": rng.integers(60, size=(300, 2)) * 5e-324,
+        "many clusters": rng.uniform(0, 1000, (40, 2)).repeat(12, axis=0) + rng.normal(0, 0.1, (480, 2)),
+        "thin curve": np.sin(np.outer(rng.uniform(0, 7, 400), [3, 4, 5])),
+        "sorted": np.sort(blobs(300, 2), axis=0),
         "wide": blobs(300, 45),
         "wide float32": blobs(300, 40).astype(np.float32),
         "wide binary": rng.random((300, 50)) < 0.05,
@@ -66,10 +74,11 @@ def test_order_depends_only_on_the_distinct_rows(X):
     assert_array_equal(Space(np.random.default_rng(1).permutation(X)).points, points)
     assert_array_equal(Space(points).points, points)
     assert_array_equal(Space(np.vstack([X, X[::3]])).points, points)
-    assert_array_equal(Space(X / 8).points, points / 8)
+    if np.abs(points).max() > 1e-300:  # Cuts between subnormal numbers round differently at each scale.
+        assert_array_equal(Space(X / 8).points, points / 8)
 
 
-@pytest.mark.parametrize("k", [1, 8, 21])
+@pytest.mark.parametrize("k", [1, 8, 21, 70])
 def test_neighbors(X, k):
     space = Space(X)
     k = min(k, len(space.points) - 1)
@@ -108,3 +117,33 @@ def test_nearest_denser(X, levels):
     space = Space(X)
     density = np.random.default_rng(2).integers(levels, size=len(space.points))
     assert_same(space.nearest_denser(density), naive.nearest_denser(space.points, density))
+
+
+def test_core_distances_that_tie_every_edge(X):
+    space = Space(X)
+    cores = np.full(len(space.points), space.spanning_tree()[0][-1] * 1.37)
+    assert_same(space.spanning_tree(cores), naive.spanning_tree(space.points, cores))
+
+
+@pytest.mark.parametrize("distance", [1e4, 1e13, 1e16, 1e100])
+@pytest.mark.parametrize("n_queries", [1, 90])
+def test_distant_queries(distance, n_queries):
+    space = Space(INPUTS["blobs in 3"])
+    Q = np.vstack([np.random.default_rng(3).normal(size=(n_queries, 3)) * distance, space.points[:1]])
+    assert_same(space.query(Q, 6), naive.nearest_neighbors(space.points, 6, Q))
+
+
+@pytest.mark.parametrize("max_points", [1, 20, 100, 10_000])
+def test_cells_cover_the_points_in_short_runs(X, max_points):
+    space = Space(X)
+    borders = space.cells(max_points)
+    assert (borders[0], borders[-1]) == (0, len(space.points))
+    assert 0 < np.diff(borders).min() <= np.diff(borders).max() <= max_points
+
+
+def test_weights_do_not_depend_on_the_order_of_the_rows():
+    rng = np.random.default_rng(4)
+    X, weights, order = rng.integers(5, size=(500, 1)), rng.lognormal(0, 5, 500), rng.permutation(500)
+    totals = Space(X, weights=weights).weights
+    assert_allclose(totals, np.bincount(X[:, 0], weights))
+    assert_array_equal(Space(X[order], weights=weights[order]).weights, totals)

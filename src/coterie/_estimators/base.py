@@ -1,9 +1,9 @@
 """The base class of every estimator."""
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -13,7 +13,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
 from coterie._fingerprint import fingerprint
-from coterie._runtime import thread_count
+from coterie._runtime import cached_property, thread_count
 from coterie._validation import check_rows
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
     """Validates input and leaves the method itself to ``_check_parameters``, ``_fit`` and ``_predict``.
 
     Fitted state is plain data. Anything else, such as a search tree, belongs in a
-    ``functools.cached_property``: those are dropped by a new fit and are never pickled.
+    ``cached_property``: those are dropped by a new fit and are never pickled.
     """
 
     _dtypes: tuple[type, ...] = (np.float64,)  # kept as they are; any other becomes the first
@@ -155,7 +155,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         return self._check_rows(X)
 
     def _cached_names(self) -> list[str]:
-        return [name for name in vars(self) if isinstance(getattr(type(self), name, None), cached_property)]
+        return [name for name in vars(self) if isinstance(getattr(type(self), name, None), functools.cached_property)]
 
     def __getstate__(self) -> dict[str, Any]:
         cached = self._cached_names()

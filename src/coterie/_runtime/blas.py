@@ -1,5 +1,6 @@
 """Keeps BLAS from starting its own threads inside ours."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,6 +16,18 @@ _users = 0
 @cache
 def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
+
+
+def _reset_in_child() -> None:
+    """The threads that hold the limit do not survive a fork, so they would never lift it."""
+    global _users
+    _users = 0
+    _limit.close()
+    _lock.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_reset_in_child)
 
 
 @contextmanager

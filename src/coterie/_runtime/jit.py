@@ -15,6 +15,9 @@ from numba.extending import register_jitable
 
 from coterie._runtime.cache import KernelCache
 
+if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+    raise ImportError("coterie's kernels cannot run as plain Python. Unset NUMBA_DISABLE_JIT.")
+
 if hasattr(os, "register_at_fork"):
     # A child forked while another thread compiles would inherit a lock that nobody releases.
     os.register_at_fork(
