@@ -26,8 +26,11 @@ IMPORTANCE = {
     "regions": 1,
     "noisy": 1.3,
     "drawn": 0.7,
-    "trails": 0.15,
+    "trails": 0.3,
     "structureless": 2,
+    "bridged": 0.5,
+    "single": 0.4,
+    "streaks": 0.7,
 }
 NAMES = [name for name in vars(calibration) if name.isupper()]
 

@@ -38,7 +38,7 @@ def cut(hierarchy: Hierarchy, links: np.ndarray) -> np.ndarray:
 
 
 def next_best_counts(evidence: np.ndarray, chosen: int) -> list[int]:
-    """Numbers of clusters other than 1 and `chosen`, by how little of the `evidence`, strongest first, they overrule."""
+    """Counts other than 1 and `chosen`, by how little of the `evidence`, strongest first, they overrule."""
     support = np.log(evidence[evidence > FAINT]).cumsum()
     counts = (np.argsort(-support, kind="stable")[: MAX_ALTERNATIVES + 1] + 2).tolist()
     return [count for count in counts if count != chosen][:MAX_ALTERNATIVES]

@@ -33,8 +33,8 @@ def link_patches(
         density = border.flux / sqrt(min(groups.masses[a], groups.masses[b]) + 1)
         heapq.heappush(queue, (priority or -density, latest[border], a, b))
 
-    for a, b in [(a, b) for a in borders for b in borders[a] if a < b]:
-        enqueue(a, b)
+    for pair in [(a, b) for a in borders for b in borders[a] if a < b]:
+        enqueue(*pair)
     while queue:
         priority, turn, a, b = heapq.heappop(queue)
         if b not in borders.get(a, ()) or latest[borders[a][b]] != turn:
