@@ -9,8 +9,8 @@ from scipy import sparse
 from coterie.dask._balls import Balls, split_evenly
 from coterie.geometry import Space
 
-N_COMMON, N_REMOTE = 256, 128  # Anchors drawn by weight, and anchors drawn by their distance from those.
-FEWEST_MEMBERS = 8  # An anchor with fewer pilot rows may itself be in a rare group, and would hide it.
+MAX_COMMON = 256  # Anchors drawn by weight. Half as many again are drawn by their distance from those.
+WELL_SAMPLED = 48  # An anchor with fewer rows in the plain sample may itself be in a rare group, and would hide it.
 N_BANDS = 16
 BAND_WIDTH = 2.0  # In excess.
 N_PLANES = 3  # They tell directions apart, so that one remote group does not crowd out another.
@@ -28,12 +28,18 @@ NO_ROWS = Remote(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0))
 
 
 class Anchors:
-    """Centres among the pilot rows, each with a reach."""
+    """Centres among the pilot rows, each with a reach, of the places that a plain sample of this size shows well."""
 
-    def __init__(self, pilot: np.ndarray) -> None:
-        self.centres = _place(pilot := pilot.astype(np.promote_types(pilot.dtype, np.float32), copy=False))
-        space = Space(self.centres)
-        distances, owners = _nearest(space, pilot)
+    def __init__(self, pilot: np.ndarray, sample_size: int) -> None:
+        pilot = pilot.astype(np.promote_types(pilot.dtype, np.float32), copy=False)
+        candidates = _place(pilot, min(sample_size // (4 * WELL_SAMPLED), MAX_COMMON))
+        distances, owners = _nearest(candidates, pilot)
+        counts = np.bincount(owners, minlength=len(candidates.points))
+        kept = counts >= min(max(WELL_SAMPLED * len(pilot) / sample_size, 8), counts.max())
+        space = Space(candidates.points[kept])
+        self.centres = space.points
+        # The rows of the other candidates join no anchor: they would stretch its reach over their rare group.
+        owners, distances = space.inverse[kept.cumsum()[owners[kept[owners]]] - 1], distances[kept[owners]]
         middle, edge = _quantiles(distances, owners, len(self.centres), (0.5, 0.8))
         # The more dimensions, the closer together a cell's distances lie, and the more a small excess means.
         spreads = np.log(edge[middle > 0] / middle[middle > 0])
@@ -42,7 +48,8 @@ class Anchors:
         self.reaches = np.where(edge > 0, edge * np.exp(2 / self.power), spacing / 4)
         self.planes = np.random.default_rng(0).normal(size=(pilot.shape[1], N_PLANES))
         axes, cuts, central = split_evenly(pilot)
-        self.balls = Balls(axes, cuts, self.centres[owners[central]], self.reaches[owners[central]])
+        nearest = _nearest(space, pilot[central])[1]
+        self.balls = Balls(axes, cuts, self.centres[nearest], self.reaches[nearest])
 
     def remote(self, rows: np.ndarray) -> Remote:
         """The rows beyond the reach of their nearest anchor."""
@@ -65,17 +72,15 @@ class Anchors:
         return Remote(far + first, (owners * N_BANDS + bands) << N_PLANES | sides, excess)
 
 
-def _place(pilot: np.ndarray) -> np.ndarray:
+def _place(pilot: np.ndarray, n_common: int) -> Space:
     rng = np.random.default_rng(0)
-    common = pilot[rng.permutation(len(pilot))[:N_COMMON]]
+    common = pilot[rng.permutation(len(pilot))[:n_common]]
     distances = _nearest(Space(common), pilot)[0]
-    remote = pilot[np.argsort(-distances / np.sqrt(rng.exponential(size=len(pilot))))[:N_REMOTE]]
+    remote = pilot[np.argsort(-distances / np.sqrt(rng.exponential(size=len(pilot))))[: n_common // 2]]
     owners = _nearest(Space(np.concatenate((common, remote))), pilot)[1]
     counts = np.bincount(owners)
     means = sparse.csr_array((1 / counts[owners], (owners, np.arange(len(pilot))))) @ pilot
-    space = Space(means[counts > 0].astype(pilot.dtype))
-    counts = np.bincount(_nearest(space, pilot)[1], minlength=len(space.points))
-    return Space(space.points[counts >= min(FEWEST_MEMBERS, counts.max())]).points
+    return Space(means[counts > 0].astype(pilot.dtype))
 
 
 def _nearest(space: Space, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

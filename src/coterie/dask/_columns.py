@@ -47,8 +47,6 @@ def _survey_partition(
     frame = read(partition)
     if not len(frame):
         return Survey([], {})
-    if odd := set(frame.columns) ^ {field.name for field in fields}:
-        raise ValueError(f"Its columns differ from the others' in {', '.join(map(repr, sorted(odd)[:5]))}.")
     typed, strays = parse(frame, fields, missing)
     columns = [merge_columns([describe(cells, field)], size) for cells, field in zip(typed, fields, strict=True)]
     return Survey(columns, {name: f"{names[index]}: {warning}" for name, warning in strays.items()})

@@ -103,7 +103,7 @@ def _summarise(
     n_rows, frame = sum(pilot.counts), Frame(metric, False)
     size = size or min(SUMMARY_SIZE, max(_SUMMARY_CELLS // points.shape[1], _SMALLEST_SUMMARY))
     plan = Plan(min(size / n_rows * len(pilot.rows) / len(points), 1.0), size // 2)
-    anchors = Anchors(frame.coordinates(points, None)) if plan.rate < 1 else None
+    anchors = Anchors(frame.coordinates(points, None), size) if plan.rate < 1 else None
     work = partial(_draw, read, preparer, frame, anchors, plan, np.cumsum([0, *pilot.counts]).tolist())
     drawn = partitions.reduce("Summarising", work, partial(merge_draws, plan))
     chosen, weights = weigh(drawn, plan)
