@@ -38,9 +38,9 @@ def cut(hierarchy: Hierarchy, links: np.ndarray) -> np.ndarray:
 
 
 def next_best_counts(evidence: np.ndarray, chosen: int) -> list[int]:
-    """Counts other than 1 and `chosen`, by how little of the `evidence`, strongest first, they overrule."""
-    support = np.log(evidence[evidence > FAINT]).cumsum()
-    counts = (np.argsort(-support, kind="stable")[: MAX_ALTERNATIVES + 1] + 2).tolist()
+    """Counts other than 1 and `chosen`, by how far the `evidence`, strongest first, drops after their last cut."""
+    logs = np.log(np.append(evidence[evidence > FAINT], FAINT))
+    counts = (np.argsort(np.diff(logs), kind="stable")[: MAX_ALTERNATIVES + 1] + 2).tolist()
     return [count for count in counts if count != chosen][:MAX_ALTERNATIVES]
 
 

@@ -23,3 +23,8 @@ PER_ENCLOSING_GAP = 1.54  # Many patches inside a deep gap are more likely one l
 LEAST_FALL = 0.9
 FALL_PER_ENCLOSING = 0.4  # plus this share of the fall in the gap around them,
 FALL_BAR = 6.0  # times the square root of the smaller group's rows, over this bar.
+
+# In the last look, a valley's evidence is held against this bar,
+REVIEW_BAR = 0.9
+PER_SMALLNESS = 0.15  # times this power of how small a cluster it would make.
+STAY_NEAR_BAR = 0.5  # What overruling evidence costs, against the drop in evidence where the bar is then put.

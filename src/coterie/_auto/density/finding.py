@@ -1,4 +1,4 @@
-"""The stages in order: rounding, gaps, patches, valleys."""
+"""The stages in order: rounding, gaps, patches, valleys, and a last look."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from coterie._auto.density.contacts import find_contacts
 from coterie._auto.density.gaps import Gaps, find_gaps
+from coterie._auto.density.levels import review_valleys
 from coterie._auto.density.linking import link_patches
 from coterie._auto.density.mixture import Mixture, best_patches, group_rows
 from coterie._auto.density.patches import fit_patches, seed_size
@@ -56,12 +57,10 @@ def find_density_tree(space: Space) -> DensityTree:
         mixture, pieces = mixture._replace(means=means + sites.origin), pieces[sites.of_point]
     # Every gap is cut. Where only some may be, wide gaps between large pieces go first, and then valleys.
     gap_heights = 1 + 3 * (gaps.evidence * np.sqrt(gaps.shares))[gaps.cut]
-    return DensityTree(
-        best_patches(mixture, space.points, pieces, space.n_jobs),
-        np.concatenate((links, bridges)),
-        np.concatenate((np.minimum(evidence, np.sqrt(evidence)), gap_heights)),
-        mixture,
-    )
+    patches = best_patches(mixture, space.points, pieces, space.n_jobs)
+    masses = np.bincount(patches, space.weights, len(owners))
+    valley_heights = review_valleys(links, np.minimum(evidence, np.sqrt(evidence)), bridges, masses)
+    return DensityTree(patches, np.concatenate((links, bridges)), np.append(valley_heights, gap_heights), mixture)
 
 
 def _fit_pieces(sites: Sites, gaps: Gaps, pieces: np.ndarray) -> list[_Piece]:
