@@ -101,10 +101,11 @@ def compare(ours, theirs, X, repeats):
     """Both times, their ratio, and whether the distances agree. Indices may differ where distances tie."""
     ours(X[:200]), theirs(X[:200])
     our_time = their_time = np.inf
+    calls = max(2, 40_000 // len(X))  # The first of a turn also pays for memory that the other side gave back.
     for _ in range(repeats):  # Taking turns exposes both sides to the same load.
-        seconds, (our_distances, _) = best_time(lambda: ours(X), 20, budget=0.05)
+        seconds, (our_distances, _) = best_time(lambda: ours(X), calls)
         our_time = min(our_time, seconds)
-        seconds, (their_distances, _) = best_time(lambda: theirs(X), 20, budget=0.05)
+        seconds, (their_distances, _) = best_time(lambda: theirs(X), calls)
         their_time = min(their_time, seconds)
     same = np.allclose(our_distances, their_distances, rtol=1e-12, atol=0)
     return our_time, their_time, their_time / our_time, "yes" if same else "NO"

@@ -6,6 +6,9 @@ import numpy as np
 
 from coterie._runtime import inline
 
+_FEW_KEYS = 1 << 14
+_ALL_BUT_SIGN = 2**63 - 1
+
 
 @inline
 def precedes(points: np.ndarray, first: int, second: int) -> bool:
@@ -16,6 +19,42 @@ def precedes(points: np.ndarray, first: int, second: int) -> bool:
     return points[first, column] < points[second, column]
 
 
+def argsort(keys: np.ndarray) -> np.ndarray:
+    """An order that sorts `keys`, which hold no NaN. Equal keys come in any order.
+
+    NumPy sorts values several times as fast as it sorts indices. So sort integers that hold the leading bits of each
+    key above its index, and leave to `np.argsort` only the keys that those bits cannot tell apart.
+    """
+    if len(keys) < _FEW_KEYS:
+        return np.argsort(keys)
+    packed = _as_integers(keys)
+    index_bits = len(keys).bit_length()
+    dropped = max(int(packed.max()).bit_length() + index_bits - 64, 0)
+    packed >>= dropped
+    packed <<= index_bits
+    packed |= np.arange(len(keys), dtype=np.uint64)
+    packed.sort()
+    unsure = _in_a_run(_changes(packed >> index_bits)) if dropped else slice(0)
+    packed &= (1 << index_bits) - 1
+    order = packed.view(np.int64)
+    exact = keys[order[unsure]]
+    if (exact[1:] < exact[:-1]).any():
+        order[unsure] = order[unsure][np.argsort(exact)]
+    return order
+
+
+def _as_integers(keys: np.ndarray) -> np.ndarray:
+    """Unsigned integers from 0 up, in the order of `keys`."""
+    if keys.dtype.kind == "f":
+        values = np.add(keys, 0.0, dtype=np.float64).view(np.int64)  # Adding zero turns -0.0 into 0.0.
+        if values.min() < 0:
+            values ^= (values >> 63) & _ALL_BUT_SIGN  # Now negative floats sort like their bits too.
+    else:
+        values = keys.astype(np.int64)
+    values -= values.min()
+    return values.view(np.uint64)
+
+
 def sort_by_keys(
     first_key: np.ndarray, n_tiebreaks: int, tiebreak: Callable[[int, np.ndarray], np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -24,8 +63,8 @@ def sort_by_keys(
     Unlike `np.lexsort`, this looks at a later key only for the items that still tie. Returns the order, and for each
     place in it whether the item differs from the one before.
     """
-    order = np.argsort(first_key)
-    differs = _changes(first_key[order])
+    order = argsort(first_key)
+    differs = _changes(first_key.take(order))
     tied = np.flatnonzero(_in_a_run(differs))
     for level in range(n_tiebreaks):
         if not len(tied):
@@ -34,7 +73,7 @@ def sort_by_keys(
         key = tiebreak(level, items)
         if not (_changes(key) & ~run_starts).any():
             continue
-        by_key = np.argsort(key)
+        by_key = argsort(key)
         # One integer holds the run and the place by key, since sorting values is much faster than a stable argsort.
         packed = np.sort(np.cumsum(run_starts)[by_key] << 32 | np.arange(len(tied)))
         within_runs = by_key[packed & 0xFFFFFFFF]

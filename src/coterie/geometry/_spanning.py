@@ -15,7 +15,7 @@ def join_components(
     """The edges of the minimum spanning tree in no order, each with its lexicographically smaller end first."""
     n_points = n_components = len(points)
     links = new_links(np.arange(n_points, dtype=np.int32), True, cores)
-    lengths, edges = np.empty(n_points - 1), np.empty((n_points - 1, 2), np.int32)
+    lengths, edges = np.empty(n_points), np.empty((n_points, 2), np.int32)
     sizes, scratch = np.ones(n_points, np.int32), np.empty((3, n_points), np.int32)
     while n_components > 1:
         links.bounds[:n_components] = np.inf
@@ -26,7 +26,7 @@ def join_components(
             progress.advance(
                 "Spanning tree", n_points.bit_length() - n_components.bit_length(), n_points.bit_length() - 1
             )
-    return lengths, edges
+    return lengths[:-1], edges[:-1]
 
 
 @kernel(allocates=False)
@@ -57,33 +57,31 @@ def _merge(
             winners[component], bounds[component] = point, lengths[point]
 
     # The links form trees, but for pairs of components that chose the same edge. One of such a pair is the root.
+    # Which those are is unpredictable, so every link is written down, and a root's is overwritten by the next.
     n_edges, n_left = len(points) - n_components, 0
     for component in range(n_components):
-        point = np.int64(winners[component])
-        numbers[component] = -1
-        if point >= 0 and parents[tags[targets[point]]] != component:
+        point, joins = np.int64(winners[component]), False
+        if point >= 0:
             target = np.int64(targets[point])
-            parents[component] = tags[target]
-            edge_lengths[n_edges] = lengths[point]
-            edges[n_edges, 0], edges[n_edges, 1] = (
-                (point, target) if precedes(points, point, target) else (target, point)
-            )
-            n_edges += 1
-        else:
-            numbers[component] = n_left
-            winners[n_left] = 0  # From here on, the new component's size.
-            n_left += 1
+            other = np.uint32(tags[target])
+            joins, place = parents[other] != component, np.int64(precedes(points, target, point))
+            parents[component] = component + joins * (other - component)
+            edge_lengths[n_edges], edges[n_edges, place], edges[n_edges, 1 - place] = lengths[point], point, target
+        numbers[component], winners[n_left] = n_left, 0  # From here on, `winners` holds the new components' sizes.
+        n_edges += joins
+        n_left += not joins
+    moved = True
+    while moved:
+        moved = False
+        for component in range(n_components):
+            above = np.uint32(parents[np.uint32(parents[np.uint32(parents[component])])])
+            parents[component] = parents[above]
+            moved |= parents[above] != above
     for component in range(n_components):
-        known = component
-        while numbers[known] < 0:
-            known = np.int64(parents[known])
-        number, step = numbers[known], component
-        while step != known:
-            numbers[step] = number
-            step = np.int64(parents[step])
-        winners[number] += sizes[component]
+        parents[component] = numbers[np.uint32(parents[component])]  # From here on, the new number.
+        winners[np.uint32(parents[component])] += sizes[component]
     for component in range(n_left):
         sizes[component] = winners[component]
     for point in range(len(points)):
-        tags[point] = numbers[np.uint32(tags[point])]
+        tags[point] = parents[np.uint32(tags[point])]
     return n_left
