@@ -54,6 +54,23 @@ def test_the_command_predict_and_python_agree(coterie, flags, model):
     assert clusters("a.csv") == clusters("b.csv") == model.labels_.tolist()
 
 
+@pytest.mark.parametrize("flags", ["--min-size 1000", "--resolution 0.001", "-k 1"])
+def test_a_flag_that_leaves_one_cluster_is_named(coterie, flags):
+    out = coterie(f"cluster penguins.csv {flags} --report r.html").out
+    assert out.startswith("penguins.csv: 1 cluster in")
+    for text in out, Path("r.html").read_text():
+        assert f"do form groups, but {flags.split()[0]} joins them" in text
+
+
+@pytest.mark.parametrize(("flags", "last"), [("-o a.csv --save m", "Wrote a.csv, m"), ("", "Add -o out.csv")])
+def test_a_terminal_gets_one_screen_and_the_next_step(coterie, monkeypatch, flags, last):
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    monkeypatch.setenv("LINES", "24")
+    lines = coterie(f"cluster penguins.csv -k 40 {flags}").out.splitlines()
+    assert len(lines) == 22
+    assert lines[-1].startswith(last)
+
+
 def test_standard_input_to_standard_output(coterie, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(Path("penguins.csv").read_bytes())))
     status, out, err = coterie("cluster - -o -")
@@ -69,6 +86,7 @@ def test_vectors(coterie):
     pl.DataFrame({"text": [f"line {i}" for i in range(150)], "embedding": vectors.tolist()}).write_parquet("v.parquet")
     for name in "v.npy", "v.parquet":
         assert coterie(f"cluster {name} -o a.csv --save m").status == coterie(f"predict m {name} -o b.csv").status == 0
+        assert "[" not in coterie(f"cluster {name}").out
         assert clusters("a.csv") == clusters("b.csv") == topic.tolist()
 
 
@@ -113,6 +131,11 @@ def test_compare(coterie):
         ("cluster penguins.csv --rho 2", "--rho goes with --method tdmst"),
         ("cluster penguins.csv --method asca --beta nan", "--beta must be"),
         ("cluster penguins.csv -k 400", "-k 400 asks for more"),
+        ("cluster penguins.csv -k 343", "-k 343 is more than"),
+        ("cluster penguins.csv -k 0", "-k must be"),
+        ("cluster penguins.csv --why 0", "no row 0"),
+        ("cluster penguins.csv --header -1", "not in row -1"),
+        ("cluster penguins.csv --sheet 1", "not a workbook"),
         ("cluster penguins.csv --columns sex --ignore sex", "also ignored"),
         ("cluster penguins.csv --why 345", "no row 345"),
         ("cluster penguins.csv -o ./penguins.csv", "would overwrite the input"),

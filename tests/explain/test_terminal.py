@@ -28,7 +28,7 @@ Used (standardised): bill_length_mm, bill_depth_mm, flipper_length_mm,
   body_mass_g
 Not used, compared afterwards: species matches (ARI 1.00); island partly
   (ARI 0.39); sex, year unrelated
-Skipped: rows 4, 272 (mostly empty)"""
+Skipped: rows 4, 272 (too few measurements)"""
     )
 
 

@@ -26,6 +26,7 @@ def test_penguins(model):
     assert np.flatnonzero(np.isnan(model.outlier_scores_)).tolist() == [3, 271]
     kept, gentoo = model.labels_ >= 0, PENGUINS.species == "Gentoo"
     assert not set(model.labels_[kept & gentoo]) & set(model.labels_[kept & ~gentoo])
+    assert adjusted_rand_score(PENGUINS.species[kept], model.labels_[kept]) > 0.9
     assert 5000 in [cluster.medians["body_mass_g"] for cluster in model.explain().clusters]
 
 

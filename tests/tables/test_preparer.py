@@ -177,5 +177,5 @@ def test_new_columns_match_by_name(rng):
     preparer = TablePreparer().fit(table)
     moved = {"extra": range(9), "b": table["b"], "body_mass": table["Body Mass"]}
     np.testing.assert_array_equal(preparer.transform(moved), preparer.transform(table))
-    with pytest.raises(ValueError, match="no column 'Body Mass', 'b'"):
+    with pytest.raises(ValueError, match="no columns 'Body Mass', 'b'"):
         preparer.transform({"c": [1]})

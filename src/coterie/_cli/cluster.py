@@ -8,6 +8,7 @@ import coterie
 from coterie._cli.files import check_outputs, input_name, preparation, read_input, write_output
 from coterie._cli.methods import chosen_estimator
 from coterie._cli.terminal import Display, print_json, working
+from coterie._text import printable
 from coterie.explain import Explanation, RowReason
 from coterie.explain._facts import plain
 from coterie.tables import TableCluster
@@ -18,10 +19,12 @@ def run(given: Arguments) -> None:
         check_outputs(given, {"-o": given.output, "--report": given.report, "--save": given.save}, [given.file])
         estimator = chosen_estimator(given)
         source = read_input(given, display)
-        if given.why and given.why > len(source.table):
-            raise ValueError(f"There is no row {given.why:,}: the table has {len(source.table):,}.")
+        if given.why is not None and not 1 <= given.why <= len(source.table):
+            raise ValueError(f"There is no row {given.why:,}: the rows are 1 to {len(source.table):,}.")
         if given.k and given.k > len(source.table):
             raise ValueError(f"-k {given.k} asks for more clusters than the table has rows ({len(source.table):,}).")
+        if given.k and (given.min_size or given.resolution):
+            display.say("Note: -k overrules --min-size and --resolution.")
 
         display.begin("Clustering")
         model = TableCluster(estimator, **preparation(given, source)).fit(source.table)
@@ -52,5 +55,15 @@ def show(given: Arguments, explanation: Explanation, notes: list[str], reason: R
         print_json(explanation.to_dict() | {"notes": notes} | ({"why": plain(reason)} if reason else {}))
         return
     width, height = shutil.get_terminal_size((100, 24))
-    text = explanation.text(width, max(height - 2, 24)) + (f"\n\n{reason}" if reason else "")
-    print(text, file=sys.stderr if given.output == "-" else sys.stdout)
+    screen = sys.stderr if given.output == "-" else sys.stdout
+    closing = [_written(given)] if screen.isatty() and given.output != "-" else []
+    # On a terminal, the command and the next prompt are on the screen too.
+    text = explanation.text(width, max(height - 4, 20) if closing else max(height, 24))
+    print(text, *([reason] if reason else []), *closing, sep="\n\n", file=screen)
+
+
+def _written(given: Arguments) -> str:
+    names = [name for name in (given.output, given.report, given.save) if name not in (None, "-")]
+    if names:
+        return printable(f"Wrote {', '.join(names)}")
+    return "Add -o out.csv to get each row's cluster, or --report out.html for charts."

@@ -14,6 +14,7 @@ from coterie._cli.methods import ESTIMATORS, default_estimator
 from coterie._cli.terminal import Display, print_json, working
 from coterie._estimators.base import Data
 from coterie._text import category_key, printable
+from coterie.explain._words import count
 from coterie.tables import TablePreparer
 from coterie.tables._names import find_columns, listed, quoted
 
@@ -84,10 +85,12 @@ def _fit_all(X: np.ndarray, display: Display) -> tuple[dict[str, dict[str, Any]]
 
 def _lines(facts: dict[str, Any], name: str) -> list[str]:
     results, scores = facts["methods"], ("ari", "nmi") if facts["truth"] else ()
-    n_rows = facts["n_rows"]
+    rows = count(facts["n_rows"], "row")
+    if facts["n_skipped"]:
+        rows = f"{facts['n_rows'] - facts['n_skipped']:,} of {rows}"
     heading = "method  clusters  largest  seconds" + "".join(f"{score.upper():>6}" for score in scores)
     lines = [
-        f"{name}: five methods on {n_rows - facts['n_skipped']:,} of {n_rows:,} rows",
+        f"{name}: five methods on {rows}",
         "",
         f"{'':{len(heading)}}   agreement",
         heading + " " + "".join(f"{method:>6}" for method in results),

@@ -45,7 +45,7 @@ Output = Annotated[
 ]
 Report = Annotated[str | None, _option("--report", "FILE", "Write a report, one .html file.")]
 Save = Annotated[str | None, _option("--save", "FILE", "Save the model, for coterie predict.")]
-Why = Annotated[int | None, _option("--why", "ROW", "Also say why this row is in its cluster.", min=1)]
+Why = Annotated[int | None, _option("--why", "ROW", "Also say why this row is in its cluster.")]
 Json = Annotated[bool, _option("--json", None, "Print the facts as JSON.")]
 
 Scheduler = Annotated[
@@ -60,14 +60,14 @@ Missing = Annotated[list[str] | None, _option("--missing", "A,B", "More values t
 Truth = Annotated[str | None, _option("--truth", "COLUMN", "Score each method against these known groups.")]
 
 Sheet = Annotated[str | None, _option("--sheet", "NAME", "The worksheet, by name or number.")]
-Header = Annotated[int | None, _option("--header", "ROW", "The row of column names; 0 for none.", min=0)]
+Header = Annotated[int | None, _option("--header", "ROW", "The row of column names; 0 for none.")]
 Separator = Annotated[str | None, _option("--separator", "CHAR", "The character between cells, or 'tab'.")]
 Decimal = Annotated[str | None, _option("--decimal", "CHAR", "The decimal mark: . or ,")]
 Encoding = Annotated[str | None, _option("--encoding", "NAME", "Such as utf-8, cp1252 or shift_jis.")]
 
 MethodName = Annotated[Method, _option("--method", "NAME", "auto (the default), tdmst, oicc, asca or chain.")]
-K = Annotated[int | None, _option("-k", "N", "auto, chain: the number of clusters.", min=1)]
-MinSize = Annotated[int | None, _option("--min-size", "N", "auto, tdmst: fewest rows in a cluster.", min=1)]
+K = Annotated[int | None, _option("-k", "N", "auto, chain: the number of clusters.")]
+MinSize = Annotated[int | None, _option("--min-size", "N", "auto, tdmst: fewest rows in a cluster.")]
 Resolution = Annotated[float | None, _option("--resolution", "X", "auto: above 1 finer, below 1 coarser.")]
 Distance = Annotated[Metric | None, _option("--metric", "NAME", "auto: euclidean or cosine.")]
 Rho = Annotated[float | None, _option("--rho", "X", "tdmst: how unusual an edge must be to be cut.")]
@@ -76,5 +76,5 @@ Q = Annotated[float | None, _option("--q", "X", "oicc: the share of the cores th
 Theta = Annotated[float | None, _option("--theta", "X", "oicc: how far apart centres must be.")]
 Beta = Annotated[float | None, _option("--beta", "X", "asca: a cluster's radius, after scaling.")]
 Revisit = Annotated[bool | None, _option("--revisit/--no-revisit", None, "asca: rejoin earlier clusters.")]
-Neighbors = Annotated[int | None, _option("--neighbors", "N", "chain: neighbours for density.", min=1)]
+Neighbors = Annotated[int | None, _option("--neighbors", "N", "chain: neighbours for density.")]
 ChainRule = Annotated[Rule | None, _option("--rule", "NAME", "chain: pick k by vote or curvature.")]

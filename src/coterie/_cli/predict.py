@@ -11,6 +11,7 @@ import coterie
 from coterie._cli.files import check_outputs, input_name, read_input, write_output
 from coterie._cli.terminal import print_json, working
 from coterie._text import printable
+from coterie.explain import _words as words
 from coterie.tables import TableCluster, TableFile, TablePreparer
 from coterie.tables._cluster import ask
 from coterie.tables._preparer import Prepared, take_as_it_is
@@ -87,11 +88,9 @@ def _lines(facts: dict[str, Any], name: str, is_written: bool) -> list[str]:
         lines.append(f"and {len(sizes) - _MAX_LINES:,} more clusters, with {sum(sizes[_MAX_LINES:]):,} rows")
     lines.append("")
     if facts["n_noise"]:
-        lines.append(f"In no cluster (-1): {facts['n_noise']:,} rows")
+        lines.append(f"In no cluster (-1): {words.count(facts['n_noise'], 'row')}")
     if n_skipped:
-        more = f" and {n_skipped - 8:,} more" if n_skipped > 8 else ""
-        rows = ", ".join(map(str, facts["skipped_rows"][:8]))
-        lines.append(f"Skipped: {'row' if n_skipped == 1 else 'rows'} {rows}{more} (too few measurements)")
+        lines.append(words.skipped(facts["skipped_rows"], n_skipped))
     lines += [f"Warning: {warning}" for warning in facts["warnings"][:5]]
     if not is_written:
         lines.append("-o FILE writes the rows with their clusters.")

@@ -180,7 +180,7 @@ class AutoCluster(Clusterer):
     @cached_property
     def verdict_(self) -> str:
         self._check_fitted()
-        if not (self._cut_evidence() > 1).any():
+        if not (self._structure.hierarchy.evidence > 1).any():
             return "no natural groups"
         return "separated" if all(border.separated for border in self.borders_) else "overlapping"
 

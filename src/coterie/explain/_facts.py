@@ -114,6 +114,7 @@ class Summary(NamedTuple):
     columns: list[ColumnUse]
     comparisons: list[Comparison]
     warnings: list[str]
+    joined_by: str | None = None
 
     @property
     def columns_used(self) -> list[str]:

@@ -51,7 +51,7 @@ class RowReason(NamedTuple):
 
     def __repr__(self) -> str:
         if self.cluster is None:
-            return f"Row {self.row} was skipped, because most of its cells are empty."
+            return f"Row {self.row} was skipped, because it has too few measurements."
         place = f"cluster {self.cluster}" if self.cluster >= 0 else "no cluster"
         score = "" if self.outlier_score is None else f" (outlier score {self.outlier_score:.2f})"
         lines = [f"Row {self.row} is in {place}{score}."]

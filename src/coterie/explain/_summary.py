@@ -10,7 +10,7 @@ from scipy import sparse
 from .._text import shorten
 from ._columns import Column
 from ._data import Clustering, Population, Sample
-from ._facts import Alternative, ColumnUse, Neighbors, Profile, Summary
+from ._facts import NO_GROUPS, Alternative, ColumnUse, Neighbors, Profile, Summary
 from ._nearness import typical_positions
 from ._rule import find_rule
 from ._traits import Scores, score_columns
@@ -29,6 +29,8 @@ def summarize(estimator: Any, data: Clustering, sample: Sample, scores: Scores, 
     skipped = np.empty(0, int) if table is None else np.flatnonzero(~table.kept)
     unused = data.unused_columns(sample.rows)
     named = _has_named_columns(data, sample)
+    # A threshold on one element of a vector is no rule that a person could use.
+    embedded = not named and table is not None and sum(use.used for use in table.columns) == 1
     borders = getattr(estimator, "borders_", [])
     summary = Summary(
         method=type(estimator).__name__,
@@ -43,13 +45,22 @@ def summarize(estimator: Any, data: Clustering, sample: Sample, scores: Scores, 
         borders=[Neighbors(int(border.first), int(border.second), bool(border.separated)) for border in borders],
         alternatives=_alternatives(estimator, data, describe=fitted_rows and named),
         clusters=_profiles(data, sample, scores, caption_column(unused)),
-        rule=find_rule(sample, scores.ranked_columns()),
+        rule=None if embedded else find_rule(sample, scores.ranked_columns()),
         named_columns=named,
         columns=[ColumnUse(name, True, "") for name in data.names] if table is None else list(table.columns),
         comparisons=compare_columns(sample, unused),
         warnings=[] if table is None else list(table.warnings),
+        joined_by=_joining_parameter(estimator),
     )
     return summary if data.population is None else _for_population(summary, data.population)
+
+
+def _joining_parameter(estimator: Any) -> str | None:
+    """The parameter that made one cluster of rows that have groups."""
+    if estimator.n_clusters_ > 1 or getattr(estimator, "verdict_", NO_GROUPS) == NO_GROUPS:
+        return None
+    given = (name for name in ("n_clusters", "min_cluster_size") if getattr(estimator, name, None) is not None)
+    return next(given, "resolution")
 
 
 def _for_population(summary: Summary, whole: Population) -> Summary:

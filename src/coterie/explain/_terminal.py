@@ -17,7 +17,7 @@ def summary_text(summary: Summary, origin: words.Origin, width: int, height: int
     """Clusters get the lines that the verdict, the warnings and the columns leave; the rule comes last."""
     title = words.headline(summary)
     title = f"{shorten(origin.name, width // 2)}: {title}" if origin.name else title[0].upper() + title[1:]
-    top = [*wrap(title, width), *wrap(words.verdict(summary), width), *_warnings(summary, width)]
+    top = [*wrap(title, width), *wrap(words.verdict(summary, origin), width), *_warnings(summary, width)]
     offers, rule, bottom = details(summary, origin, width)
 
     room = height - sum(len(block) + 1 for block in (top, offers, bottom) if block) - 1
@@ -101,7 +101,8 @@ def _phrases(summary: Summary, profile: Profile, spreads: dict[str, float]) -> l
     examples = [f'"{example}"' for example in profile.examples if example]
     if not summary.named_columns:
         rows = ", ".join(map(str, profile.typical_rows))
-        return examples or [f"{rows}; {words.description(profile, spreads)[0]}" if profile.traits else rows]
+        has_trait = profile.traits and len(summary.columns_used) > 1
+        return examples or [f"{rows}; {words.description(profile, spreads)[0]}" if has_trait else rows]
     return words.description(profile, spreads) + [f"such as {text}" for text in examples[:1]]
 
 
@@ -126,7 +127,7 @@ def _columns(summary: Summary, width: int) -> list[str]:
     related = [found for found in summary.comparisons if found.relation != "unrelated"]
     compared = [f"{words.name(found.column)} {words.relation(found)}" for found in related[:3]]
     if related[3:]:
-        compared.append(f"{len(related) - 3} more related")
+        compared.append(f"{_names([found.column for found in related[3:]], 1)} related")
     if unrelated:
         compared.append(f"{_names(unrelated, 3)} unrelated")
 
@@ -162,5 +163,5 @@ def _rows(summary: Summary, width: int) -> list[str]:
     if summary.n_noise:
         lines.append(f"In no cluster: {words.count(summary.n_noise, 'row')}")
     if summary.n_skipped:
-        lines += wrap(f"Skipped: {words.rows(summary.skipped_rows, 5, summary.n_skipped)} (mostly empty)", width)
+        lines += wrap(words.skipped(summary.skipped_rows, summary.n_skipped), width)
     return lines

@@ -9,6 +9,7 @@ from ._facts import NO_GROUPS, Alternative, Comparison, Condition, Profile, Rule
 
 NAME_WIDTH = 40
 USEFUL_ACCURACY = 0.75
+_FLAGS = {"n_clusters": "-k", "min_cluster_size": "--min-size", "resolution": "--resolution"}
 
 
 class Origin(NamedTuple):
@@ -20,6 +21,9 @@ class Origin(NamedTuple):
     @property
     def first_row(self) -> int:
         return 1 if self.command else 0
+
+    def setting(self, parameter: str) -> str:
+        return _FLAGS[parameter] if self.command else parameter
 
     def option(self, n_clusters: int) -> str:
         return f"-k {n_clusters}" if self.command else f"n_clusters={n_clusters}"
@@ -77,6 +81,10 @@ def rows(numbers: Sequence[int], limit: int = 6, total: int | None = None) -> st
     return f"{'row' if len(numbers) == 1 else 'rows'} {listing(numbers, limit, total)}"
 
 
+def skipped(numbers: Sequence[int], total: int, limit: int = 5) -> str:
+    return f"Skipped: {rows(numbers, limit, total)} (too few measurements)"
+
+
 def headline(summary: Summary) -> str:
     clustered = summary.n_rows - summary.n_skipped - summary.n_noise
     where = count(summary.n_rows, "row")
@@ -87,17 +95,19 @@ def headline(summary: Summary) -> str:
     return f"{count(summary.n_clusters, 'cluster')} in {where}"
 
 
-def verdict(summary: Summary) -> str:
+def verdict(summary: Summary, origin: Origin) -> str:
     """How far the clusters can be trusted; empty if the method does not say."""
     if summary.verdict == NO_GROUPS:
         return "The rows form one mass, with no gap or dip to mark where a group would end."
+    if summary.joined_by:
+        return f"The rows do form groups, but {origin.setting(summary.joined_by)} joins them. Leave it out to see them."
     if summary.verdict is None or summary.n_clusters < 2:
         return ""
     pairs = sorted(sorted(border[:2]) for border in summary.borders if not border.separated)
     touching = {cluster for pair in pairs for cluster in pair}
     apart = [cluster for cluster in range(summary.n_clusters) if cluster not in touching]
     if not pairs:
-        sentence = "All are well separated" if summary.verdict == "separated" else "The clusters overlap"
+        sentence = "The clusters are well separated" if summary.verdict == "separated" else "The clusters overlap"
     else:
         overlap = "; ".join(f"{first} and {second} overlap" for first, second in pairs)
         sentence = overlap if len(pairs) <= 2 else f"{len(pairs):,} pairs of neighbouring clusters overlap"

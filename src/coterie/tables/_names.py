@@ -52,7 +52,9 @@ def find_columns(
     unknown = [name for name, found in matches.items() if len(found) != 1]
     if not unknown:
         return [matches[name][0] for name in wanted]
-    message = f"There is no {what} {listed(unknown)}."
+    message = f"There is no {what} {quoted(unknown[0])}."
+    if unknown[1:]:
+        message = f"There are no {what}s {listed(unknown, 30)}."
     if nearest := difflib.get_close_matches(_key(unknown[0]), loose, n=1, cutoff=0.6):
         which = f" for {quoted(unknown[0])}" * (len(unknown) > 1)
         raise ValueError(f"{message} Did you mean {quoted(loose[nearest[0]][0])}{which}?")

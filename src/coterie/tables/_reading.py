@@ -116,6 +116,8 @@ def read_table(
         result = TableFile(as_frame(cells), cells.columns, range(len(cells)))
     else:
         result = _read_cells(content, sheet, header, separator, encoding)
+    if sheet is not None and not (isinstance(content, bytes) and content.startswith(_ZIP)):
+        raise ValueError("This is not a workbook, so it has no sheet to pick. Leave out --sheet.")
     if not result.data_rows:
         raise ValueError("The file has column names but no rows.")
     return result

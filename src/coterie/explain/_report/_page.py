@@ -55,7 +55,7 @@ def _color(cluster: int) -> str:
 def notebook_view(summary: Summary, origin: words.Origin) -> str:
     template = _templates().get_template("notebook.html")
     return template.render(
-        summary=summary, spreads=words.spreads_by_column(summary), details=details(summary, origin, 100)
+        summary=summary, origin=origin, spreads=words.spreads_by_column(summary), details=details(summary, origin, 100)
     )
 
 
