@@ -9,64 +9,24 @@ from statistics import geometric_mean
 import numpy as np
 import quitefastmst
 
+from benchmarks.shapes import (
+    blobs,
+    far_layers,
+    geometric,
+    grid,
+    half_duplicates,
+    heavy_tails,
+    line,
+    many_clusters,
+    offset,
+    rounded,
+    sorted_rows,
+    thin_curve,
+    uniform,
+)
 from benchmarks.timing import best_time, print_table
 from coterie._runtime import thread_count
 from coterie.geometry import nearest_neighbors, spanning_tree
-
-
-def blobs(rng, n, d):
-    return rng.uniform(-10, 10, (20, d))[rng.integers(20, size=n)] + rng.normal(size=(n, d))
-
-
-def uniform(rng, n, d):
-    return rng.random((n, d))
-
-
-def heavy_tails(rng, n, d):
-    return rng.standard_cauchy((n, d))
-
-
-def half_duplicates(rng, n, d):
-    return rng.permutation(np.tile(blobs(rng, n // 2, d), (2, 1)))
-
-
-def grid(rng, n, d):
-    return rng.permutation(np.indices([round(n ** (1 / d))] * d, float).reshape(d, -1).T).copy()
-
-
-def line(rng, n, d):
-    return np.outer(rng.random(n), rng.normal(size=d))
-
-
-def geometric(rng, n, d):
-    return 2.0 ** rng.uniform(-100, 100, (n, d))
-
-
-def many_clusters(rng, n, d):
-    return rng.uniform(0, 1000, (5000, d))[rng.integers(5000, size=n)] + rng.normal(0, 0.1, (n, d))
-
-
-def thin_curve(rng, n, d):
-    return np.sin(np.outer(rng.uniform(0, 2 * np.pi, n), np.arange(3, 3 + d)) + np.arange(d))
-
-
-def sorted_rows(rng, n, d):
-    X = blobs(rng, n, d)
-    return X[np.argsort(X[:, 0])]
-
-
-def offset(rng, n, d):
-    return blobs(rng, n, d) + 1e9
-
-
-def rounded(rng, n, d):
-    return blobs(rng, n, d).round(2 if d < 4 else 0)
-
-
-def far_layers(rng, n, d):
-    """A column of timestamps with three values. All distances between two layers round to the same number."""
-    return np.column_stack([rng.integers(3, size=n) * 1e12, rng.normal(size=(n, d - 1))])
-
 
 SHAPES = [(10**6, 2), (10**6, 3), (500_000, 5), (100_000, 10), (50_000, 20)]
 SUITES = {
