@@ -26,6 +26,13 @@ def shorten(text: str, width: int) -> str:
     return f"{set_cell_size(text, width - 3 - tail).rstrip()}...{set_cell_size(text[::-1], tail).rstrip()[::-1]}"
 
 
+def for_command(message: str) -> str:
+    """Reword a message of the library for a reader who typed flags and the name of a file."""
+    if message.startswith("n_clusters"):
+        message = re.sub(r"\bX\b", "the table", re.sub(r"n_clusters(=| )", "-k ", message)).replace("n_samples=", "")
+    return re.sub(r" \(\w+= in Python\)", "", message)
+
+
 def category_key(cells: "pl.Series") -> "pl.Series":
     """Yes, YES and a full-width yes are one answer."""
     return cells.str.normalize("NFKC").str.to_lowercase().str.replace(r"(\pL)\.$", "$1")

@@ -84,7 +84,9 @@ def test_vectors(coterie):
     vectors = (rng.normal(size=(150, 64)) + 3 * rng.normal(size=(2, 64))[topic]).astype(np.float32)
     np.save("v.npy", vectors)
     pl.DataFrame({"text": [f"line {i}" for i in range(150)], "embedding": vectors.tolist()}).write_parquet("v.parquet")
-    for name in "v.npy", "v.parquet":
+    pd.read_parquet("v.parquet").to_csv("spaced.csv")
+    pd.DataFrame({"embedding": vectors.tolist()}).to_csv("v.csv")
+    for name in "v.npy", "v.parquet", "v.csv", "spaced.csv":
         assert coterie(f"cluster {name} -o a.csv --save m").status == coterie(f"predict m {name} -o b.csv").status == 0
         assert "[" not in coterie(f"cluster {name}").out
         assert clusters("a.csv") == clusters("b.csv") == topic.tolist()
@@ -132,6 +134,8 @@ def test_compare(coterie):
         ("cluster penguins.csv --method asca --beta nan", "--beta must be"),
         ("cluster penguins.csv -k 400", "-k 400 asks for more"),
         ("cluster penguins.csv -k 343", "-k 343 is more than"),
+        ("cluster penguins.csv -k 343 --method chain", "-k is 343, but the table has"),
+        ("cluster penguins.csv --report r.pdf", "End the name in .html"),
         ("cluster penguins.csv -k 0", "-k must be"),
         ("cluster penguins.csv --why 0", "no row 0"),
         ("cluster penguins.csv --header -1", "not in row -1"),

@@ -179,3 +179,32 @@ def test_new_columns_match_by_name(rng):
     np.testing.assert_array_equal(preparer.transform(moved), preparer.transform(table))
     with pytest.raises(ValueError, match="no columns 'Body Mass', 'b'"):
         preparer.transform({"c": [1]})
+
+
+def test_a_filtered_and_shuffled_index_is_an_id(rng):
+    index, x = rng.permutation(500)[:200], rng.normal(size=200)
+    for name in "", "Unnamed: 0", "__index_level_0__":
+        assert TablePreparer().fit({name: index, "x": x}).columns_used_ == ["x"]
+    assert TablePreparer().fit(np.column_stack([index, x])).columns_used_ == ["column_1", "column_2"]
+
+
+def test_card_numbers_are_no_measurements(rng):
+    table = {"card": rng.integers(4 * 10**15, 6 * 10**15, 50).astype(str), "x": rng.normal(size=50)}
+    assert TablePreparer().fit(table).columns_used_ == ["x"]
+
+
+def test_words_named_as_missing_do_not_make_a_column_text(rng):
+    words = ["lost", "refused", "tbd", "n/k"]
+    table = {"x": rng.normal(size=12), "y": [*words, *rng.normal(size=8).astype(str)]}
+    assert "--missing" in TablePreparer().fit(table).warnings_[0]
+    assert TablePreparer(missing=words).fit(table).columns_used_ == ["x", "y"]
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+def test_a_few_broken_vectors_are_skipped(rng, as_text):
+    vectors = rng.normal(size=(40, 12)).tolist()
+    vectors[3], vectors[5] = None, vectors[5][:4]
+    cells = [str(vector or "NA") for vector in vectors] if as_text else vectors
+    rows = TablePreparer()._fit_prepare({"e": cells, "x": rng.normal(size=40)})
+    assert np.flatnonzero(~rows.kept).tolist() == [3, 5]
+    assert rows.X[0].tolist() == vectors[0]

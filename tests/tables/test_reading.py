@@ -29,6 +29,11 @@ def test_every_form_gives_the_same_coordinates(form):
         (CLEAN.replace("Adelie", "Adélie"), "cp1252"),
         (CLEAN.replace("body_mass_g", "Größe €"), "cp1252"),
         ("种类,岛屿,喙长,喙深,鳍长,体重,性别,年份\n" + BODY.replace("Adelie", "阿德利"), "gbk"),
+        ("种类,岛屿,喙长,喙深,鳍长,体重,性别,年份\n" + BODY, "gbk"),
+        (CLEAN.replace("body_mass_g", "体重"), "gbk"),
+        (CLEAN.replace("Dream", "北京"), "gbk"),
+        (CLEAN * 20 + "Größe,,,,,,,\n", "cp1252"),
+        (CLEAN.replace("Adelie", "Adélie"), "utf-16-le"),
         ("身高,体重\n" + "172,61.5\n" * 500, "gbk"),
         (CLEAN.replace("body_mass_g", "°C"), "cp1252"),
         (CLEAN * 20 + "é,,,,,,,\n", "utf-8"),
@@ -37,7 +42,7 @@ def test_every_form_gives_the_same_coordinates(form):
         (CLEAN.replace("Adelie", "Nuë Täsä-Diçtäsö"), "utf-8"),
         ("±,ÄÖÜ\n1,2\n", "utf-8"),
     ],
-    ids=range(10),
+    ids=range(15),
 )
 def test_encodings(text, encoding):
     assert read(text.encode(encoding)).table.write_csv() == text

@@ -13,7 +13,7 @@ from coterie._cli.files import input_name, preparation, read_input
 from coterie._cli.methods import ESTIMATORS, default_estimator
 from coterie._cli.terminal import Display, print_json, working
 from coterie._estimators.base import Data
-from coterie._text import category_key, printable
+from coterie._text import category_key, for_command, printable
 from coterie.explain._words import count
 from coterie.tables import TablePreparer
 from coterie.tables._names import find_columns, listed, quoted
@@ -50,7 +50,7 @@ def run(given: Arguments) -> None:
             "columns_used": preparer.columns_used_,
             "truth": truth_name,
             "methods": results,
-            "warnings": rows.warnings,
+            "warnings": list(map(for_command, rows.warnings)),
             "notes": source.notes,
         }
         if given.as_json:

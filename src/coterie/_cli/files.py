@@ -72,6 +72,8 @@ def check_outputs(given: Arguments, outputs: dict[str, str | None], inputs: list
         if name in ("", "-"):
             raise ValueError(f"{flag} needs the name of a file.")
         path = Path(name)
+        if flag == "--report" and path.suffix.lower() in (".pdf", ".docx", ".xlsx", ".png"):
+            raise ValueError(f"--report writes a web page, not {path.suffix}. End the name in .html, and print that.")
         if path.is_dir():
             raise IsADirectoryError(errno.EISDIR, "This is a folder, not a file", name)
         if path.exists() and not path.is_file():

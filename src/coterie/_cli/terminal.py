@@ -1,7 +1,6 @@
 """What the command says beside its result: errors, notes and progress, all on standard error."""
 
 import json
-import re
 import sys
 import threading
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ import typer
 
 from coterie._cli import BAD_INPUT, PIPE_CLOSED
 from coterie._runtime import progress
-from coterie._text import printable
+from coterie._text import for_command, printable
 
 _QUIET_SECONDS = 0.7  # shorter work shows no bar
 
@@ -111,7 +110,4 @@ def _describe(error: Exception) -> str:
         return "There is not enough memory for this table."
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
-    message = " ".join(str(error).splitlines())
-    # The estimators speak of their parameters and of X, and the reader typed flags and a file.
-    message = re.sub(r"rows in X \(n_samples=(\d+)\)", r"rows (\1)", re.sub(r"^n_clusters=", "-k ", message))
-    return re.sub(r" \(\w+= in Python\)", "", message)
+    return for_command(" ".join(str(error).splitlines()))

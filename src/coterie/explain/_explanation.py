@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from .._fingerprint import fingerprint
+from .._text import for_command
 from ._data import Clustering, Sample, Table
 from ._facts import Profile, Rule, Summary, plain
 from ._reasons import PairReason, RowReason, explain_pair, explain_row
@@ -107,6 +108,7 @@ class Explanation:
         shift = origin.first_row - self._origin.first_row
         summary = self.summary._replace(
             skipped_rows=[row + shift for row in self.summary.skipped_rows],
+            warnings=list(map(for_command, self.summary.warnings)),
             clusters=[one._replace(typical_rows=[row + shift for row in one.typical_rows]) for one in self.clusters],
         )
         return Explanation(summary, self._evidence, origin)

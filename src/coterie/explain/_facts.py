@@ -4,6 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 NO_GROUPS = "no natural groups"
+SHORT_VECTOR = 8  # a box or a colour; anything longer is taken for an embedding
 
 Value = float | str | None
 

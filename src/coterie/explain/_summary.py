@@ -10,7 +10,7 @@ from scipy import sparse
 from .._text import shorten
 from ._columns import Column
 from ._data import Clustering, Population, Sample
-from ._facts import NO_GROUPS, Alternative, ColumnUse, Neighbors, Profile, Summary
+from ._facts import NO_GROUPS, SHORT_VECTOR, Alternative, ColumnUse, Neighbors, Profile, Summary
 from ._nearness import typical_positions
 from ._rule import find_rule
 from ._traits import Scores, score_columns
@@ -28,9 +28,10 @@ def summarize(estimator: Any, data: Clustering, sample: Sample, scores: Scores, 
     table = data.table
     skipped = np.empty(0, int) if table is None else np.flatnonzero(~table.kept)
     unused = data.unused_columns(sample.rows)
-    named = _has_named_columns(data, sample)
-    # A threshold on one element of a vector is no rule that a person could use.
-    embedded = not named and table is not None and sum(use.used for use in table.columns) == 1
+    is_embedding = (
+        table is not None and sum(use.used for use in table.columns) == 1 and len(sample.columns) > SHORT_VECTOR
+    )
+    named = not is_embedding and _has_named_columns(data, sample)
     borders = getattr(estimator, "borders_", [])
     summary = Summary(
         method=type(estimator).__name__,
@@ -45,7 +46,7 @@ def summarize(estimator: Any, data: Clustering, sample: Sample, scores: Scores, 
         borders=[Neighbors(int(border.first), int(border.second), bool(border.separated)) for border in borders],
         alternatives=_alternatives(estimator, data, describe=fitted_rows and named),
         clusters=_profiles(data, sample, scores, caption_column(unused)),
-        rule=None if embedded else find_rule(sample, scores.ranked_columns()),
+        rule=None if is_embedding else find_rule(sample, scores.ranked_columns()),
         named_columns=named,
         columns=[ColumnUse(name, True, "") for name in data.names] if table is None else list(table.columns),
         comparisons=compare_columns(sample, unused),

@@ -11,6 +11,7 @@ from ._facts import NO_GROUPS, Profile, Rule, Summary
 
 MAX_WARNINGS = 3
 LEAST_CLUSTER_LINES = 5
+EVIDENT_REASONS = ("text", "a year", "a date", "not chosen")  # Nobody asks why such a column formed no clusters.
 
 
 def summary_text(summary: Summary, origin: words.Origin, width: int, height: int) -> str:
@@ -132,7 +133,9 @@ def _columns(summary: Summary, width: int) -> list[str]:
         compared.append(f"{_names(unrelated, 3)} unrelated")
 
     used = words.columns_by_note(summary, used=True)
-    unused = words.columns_by_note(summary, used=False, leave_out=(found.column for found in summary.comparisons))
+    evident = {column.name for column in summary.columns if column.note in EVIDENT_REASONS}
+    said = evident.intersection(found.column for found in summary.comparisons)
+    unused = words.columns_by_note(summary, used=False, leave_out=said)
     return [
         *_decisions("Used", used, width),
         *(wrap(f"Not used, compared afterwards: {'; '.join(compared)}", width, 2) if compared else []),

@@ -5,14 +5,16 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from coterie.explain._facts import SHORT_VECTOR
 from coterie.tables._names import listed, quoted, words
 from coterie.tables._summary import MAX_CATEGORIES, Summary
 
 FEW_VALUES = 10
-_SHORT_VECTOR = 8  # a box or a colour; anything longer is taken for an embedding
 
 _ID = re.compile(r"(^| )(id|uuid|guid)$|^id |^(user|customer|client|order|product|item|row|account|emp|employee)id$")
-_SERIAL = re.compile(r"(^| )(no|nr|number|key|index|idx|serial|code)$|^unnamed 0$|(编号|序号|学号|工号)$")
+_SERIAL = re.compile(
+    r"(^| )(no|nr|number|key|index|idx|serial|code)$|^unnamed 0$|^index level \d$|(编号|序号|学号|工号)$"
+)
 _CODE = re.compile(r"(^| )(zip|zipcode|postcode|postal|plz|phone|telephone|fips)( code| number)?$|邮编")
 _YEAR = re.compile(r"(^| )(year|yr|jahr|année|annee|año|ano|anno|jaar)|年")
 _DATE = re.compile(r"(^| )(date|datetime|timestamp|dob|datum|fecha)( |$)|日期")
@@ -26,6 +28,8 @@ def choose(summaries: Sequence[Summary], columns: Collection[str] | None, ignore
     """Return the reason for each column that is left out. All the others are used."""
     n_rows = max(summary.n_filled for summary in summaries)
     reasons = {s.field.name: "ignored" if s.field.name in ignore else _objection(s, n_rows) for s in summaries}
+    if _has_index(summaries) and not reasons[summaries[0].field.name]:
+        reasons[summaries[0].field.name] = "an ID"
     if columns is None:
         used = _best_columns(summaries, reasons)
     else:
@@ -58,6 +62,12 @@ def share_a_unit(summaries: Sequence[Summary]) -> bool:
     span = usual[1] - usual[0]
     alike = (np.abs(ends - usual) <= 0.05 * span).all(axis=1)
     return bool(alike.mean() >= 0.6 and (ends[:, 1] - ends[:, 0]).max() <= 1.5 * span)
+
+
+def _has_index(summaries: Sequence[Summary]) -> bool:
+    """pandas and R write row numbers in a first column with no name. After sorting and filtering, only that tells."""
+    first, names = summaries[0], [summary.field.name for summary in summaries[:2]]
+    return first.whole and first.values[0] >= 0 and names[0] == "column_1" and names[-1] not in ("column_1", "column_2")
 
 
 def _objection(summary: Summary, n_rows: int) -> str:
@@ -109,7 +119,7 @@ def _best_columns(summaries: Sequence[Summary], reasons: dict[str, str]) -> list
         return [summary for summary in summaries if reasons[summary.field.name] in wanted]
 
     numbers = having("")
-    vectors = [summary for summary in having("vectors") if summary.width > _SHORT_VECTOR or not numbers]
+    vectors = [summary for summary in having("vectors") if summary.width > SHORT_VECTOR or not numbers]
     if len(vectors) > 1:
         names = listed([summary.field.name for summary in vectors])
         raise ValueError(f"Several columns hold vectors: {names}. Pick one with --columns (columns= in Python).")

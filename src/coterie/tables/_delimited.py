@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import Any, NamedTuple
 
 import chardet
@@ -19,6 +19,8 @@ from coterie.tables._limits import check_shape
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030"]
 _SEPARATORS = "\t;|,"  # a tie goes to the first, as commas also stand in numbers and in sentences
 _TOP_BYTES = 2**22
+_UTF16_BYTES = 2**16
+_N_WORDS = 5000
 
 
 class Text(NamedTuple):
@@ -64,16 +66,25 @@ def read_delimited(raw: bytes, separator: str | None, header_row: int | None, en
 
 def _as_utf8(raw: bytes, encoding: str | None) -> tuple[bytes, str]:
     """Return the text as UTF-8 with no byte-order mark, and the name of the encoding that it was in."""
-    encoding = encoding or chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)["encoding"]
+    encoding = encoding or chardet.detect(_telling_bytes(raw), include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
         raise ValueError("This is not text in UTF-8, UTF-16, Windows-1252 or GBK. If it is text, give --encoding.")
     try:
         encoding = codecs.lookup(encoding).name
-        if encoding == "ascii" and raw.isascii():  # spares two copies of a large file
+        if encoding in ("ascii", "utf-8") and raw.isascii():  # spares two copies of a large file
             return raw, encoding
         return raw.decode(encoding).removeprefix("\ufeff").encode(), encoding
     except (LookupError, UnicodeError) as error:
         raise ValueError(f"The file cannot be read as {encoding} ({error}). Give its --encoding.") from None
+
+
+def _telling_bytes(raw: bytes) -> bytes:
+    """The first words that are not ASCII. Among thousands of digits, a Chinese header would count for nothing."""
+    if b"\0" in raw[:_UTF16_BYTES]:  # UTF-16 cannot be cut into words byte by byte
+        return raw[:_UTF16_BYTES]
+    lines = () if raw.isascii() else filterfalse(bytes.isascii, io.BytesIO(raw))
+    words = (word[0] for line in lines for word in re.finditer(rb"[A-Za-z\x80-\xff]+", line))
+    return b"".join(word + b" " for word in dict.fromkeys(islice(filterfalse(bytes.isascii, words), _N_WORDS)))
 
 
 def _records(lines: Iterable[str], separator: str, strict: bool = False) -> Any:

@@ -75,7 +75,7 @@ def _check_size(raw: bytes) -> None:
 
 
 def _unreadable(error: Exception) -> ValueError:
-    return ValueError(f"This is not a readable .xlsx workbook ({error}). If it is a zipped CSV, unpack it first.")
+    return ValueError(f"This is not a readable .xlsx workbook ({error}). If it is a .zip or an .npz, unpack it first.")
 
 
 def _find_sheet(wanted: str, names: list[str]) -> str:

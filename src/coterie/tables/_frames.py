@@ -38,18 +38,22 @@ def has_names(X: Any) -> bool:
 
 
 def as_vectors(cells: pl.Series) -> pl.Series | None:
-    """The column as arrays of floats, if its cells are lists of numbers that all have one length."""
+    """The column as arrays of floats, if nearly all cells are lists of numbers of one length. The rest are null."""
+    if is_text := cells.dtype == pl.String:  # NA is then a list of one
+        cells = cells.str.extract_all(r"[^\s,\[\]]+").cast(pl.List(pl.Float64), strict=False)
     dtype = cells.dtype
     if not isinstance(dtype, pl.List | pl.Array) or not dtype.inner.is_numeric():
         return None
     if isinstance(dtype, pl.Array):
-        widths = [dtype.size]
+        width = dtype.size
     else:
-        cells = cells.to_frame("v").select(pl.when(pl.col("v").list.len() > 0).then("v")).to_series().alias(cells.name)
-        widths = cells.list.len().drop_nulls().unique().to_list()
-    if len(widths) != 1 or not widths[0]:
-        return None
-    return cells.cast(pl.Array(pl.Float64 if dtype.inner == pl.Float64 else pl.Float32, widths[0]))
+        lengths = cells.list.len()
+        filled = lengths.filter(lengths > 1 if is_text else lengths > 0).to_numpy()
+        width = int(np.bincount(filled, minlength=1).argmax())
+        if np.sum(filled == width) < 0.9 * len(filled):
+            return None
+        cells = cells.to_frame("v").select(pl.when(lengths == width).then("v")).to_series().alias(cells.name)
+    return cells.cast(pl.Array(pl.Float64 if dtype.inner == pl.Float64 else pl.Float32, width)) if width else None
 
 
 def _from_array(array: np.ndarray) -> pl.DataFrame:

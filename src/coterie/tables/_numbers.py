@@ -1,6 +1,6 @@
 """Numbers as people type them: 1,234.5, 1.234,5, 1 234, $12, (40), 39.1 mm."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -80,9 +80,11 @@ def sample(cells: pl.Series) -> pl.Series:
     return filled.gather_every(len(filled) // SAMPLE_SIZE + 1)
 
 
-def examine(cells: pl.Series) -> Evidence:
+def examine(cells: pl.Series, missing: Sequence[str] = ()) -> Evidence:
     """Judge from a sample whether text cells are numbers, and how they are spelled."""
     cells = sample(cells)
+    if missing:
+        cells = cells.filter(~pl.select(is_missing(pl.lit(cells), [x.strip().lower() for x in missing])).to_series())
     # Most columns are plain numbers with a few gaps, and a table may have thousands: settle those quickly.
     numbers = cells.cast(pl.Float64, strict=False)
     if numbers.null_count() < len(cells) and _all_missing(cells.filter(numbers.is_null())):

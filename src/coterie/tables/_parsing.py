@@ -22,6 +22,7 @@ _DATE = (
     r"(?i)^\s*(?:\d{4}[-/.年]\d\d?[-/.月]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)\b|\d{4}-\d\d$|\d\d?:\d\d"
     rf"|\d\d?[-. ]+{_MONTH}[-, ]+\d\d|{_MONTH}[- ]\d\d?)"
 )
+_VECTOR = r"^\s*\[\s*(?:[-+]?[0-9]+\.?[0-9]*(?:[eE][-+]?[0-9]+)?[,\s]+){8}"  # an embedding, as pandas writes it to CSV
 
 
 class Field(NamedTuple):
@@ -29,12 +30,16 @@ class Field(NamedTuple):
 
     name: str
     kind: str
-    """"number", "code" (digits with leading zeros), "text", "date", "vector" or "other"."""
+    """"number", "code" (digits that are no quantity), "text", "date", "vector" or "other"."""
     spelling: Spelling = Spelling()
 
 
 def find_fields(
-    frame: pl.DataFrame, decimal: str | None, needed: Collection[str], known: Sequence[Field] = ()
+    frame: pl.DataFrame,
+    decimal: str | None,
+    needed: Collection[str],
+    known: Sequence[Field] = (),
+    missing: Sequence[str] = (),
 ) -> tuple[list[Field], list[str]]:
     """Find what each column holds, and return that with any warnings.
 
@@ -42,7 +47,7 @@ def find_fields(
     and its mark unless these rows prove another.
     """
     earlier = {field.name: field for field in known}
-    evidence = {cells.name: examine(cells) for cells in frame if cells.dtype == pl.String}
+    evidence = {cells.name: examine(cells, missing) for cells in frame if cells.dtype == pl.String}
     decimal = decimal or common_decimal(evidence.values())
     fields, warnings = [], []
     for cells in frame:
@@ -53,16 +58,19 @@ def find_fields(
         elif found is None:
             field = Field(name, _kind_of_values(cells))
         elif not found.is_numeric:
-            field = Field(name, "date" if _share(cells, _DATE) >= 0.8 else "text")
+            field = Field(name, _kind_of_text(cells))
             if found.share >= 0.3 and field.kind == "text" and name in needed:
-                warnings.append(f"{quoted(name)} is taken for text: only {found.share:.0%} of its cells are numbers.")
+                warnings.append(
+                    f"{quoted(name)} is taken for text: only {found.share:.0%} of its cells are numbers. "
+                    "If the words mean 'missing', list them in --missing (missing= in Python)."
+                )
         elif found.doubt and not decimal and name in needed:
             raise ValueError(
                 f"In column {quoted(name)}, {quoted(found.doubt)} could hold decimals or thousands. "
                 "Give the decimal mark: --decimal . or --decimal , (decimal= in Python)."
             )
         else:
-            kind = "code" if not found.decimal and _is_padded(cells) else "number"
+            kind = "code" if not found.decimal and _is_code(cells) else "number"
             field = Field(name, kind, Spelling(found.decimal or decimal or ".", found.unit))
         fields.append(field)
     return fields, warnings
@@ -111,14 +119,22 @@ def _kind_of_values(cells: pl.Series) -> str:
     return "other" if as_vectors(cells) is None else "vector"
 
 
+def _kind_of_text(cells: pl.Series) -> str:
+    if _share(cells.drop_nulls().head(20), _VECTOR) >= 0.8 and as_vectors(sample(cells)) is not None:
+        return "vector"
+    return "date" if _share(cells, _DATE) >= 0.8 else "text"
+
+
 def _share(cells: pl.Series, pattern: str) -> float:
     filled = sample(cells).to_frame("cell").remove(is_missing(pl.col("cell")))["cell"]
     return int(filled.str.contains(pattern).sum()) / max(len(filled), 1)
 
 
-def _is_padded(cells: pl.Series) -> bool:
-    """Whether leading zeros bring the cells to one length, as in postcodes."""
+def _is_code(cells: pl.Series) -> bool:
+    """Whether the cells have one length, with leading zeros, as postcodes do; or more digits than a float holds."""
     filled = [cell for cell in map(str.strip, cells.drop_nulls().head(500)) if cell.isdigit()]
+    if filled and min(map(len, filled)) > 15:
+        return True
     length = next((len(cell) for cell in filled if cell[0] == "0" and len(cell) > 2), 0)
     return sum(len(cell) == length for cell in filled) > 0.9 * len(filled)
 

@@ -119,10 +119,13 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         columns = None if self.columns is None else find_columns(_texts(self.columns), frame.columns)
         ignore = find_columns(_texts(self.ignore), frame.columns)
 
-        fields, warnings = find_fields(frame, self.decimal, set(columns or frame.columns) - set(ignore))
+        missing = _texts(self.missing)
+        fields, warnings = find_fields(
+            frame, self.decimal, set(columns or frame.columns) - set(ignore), missing=missing
+        )
         fields = [f._replace(kind="number") if f.kind == "code" and f.name in (columns or ()) else f for f in fields]
-        typed, strays = parse(frame, fields, _texts(self.missing))
-        summaries, strays = survey(fields, _texts(self.missing)) if survey else (_summaries(typed, fields), strays)
+        typed, strays = parse(frame, fields, missing)
+        summaries, strays = survey(fields, missing) if survey else (_summaries(typed, fields), strays)
         decisions, doubts = self._decide(summaries, columns, ignore)
 
         coordinates, gaps = encode(typed, self._steps)
