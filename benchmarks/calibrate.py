@@ -31,6 +31,8 @@ IMPORTANCE = {
     "bridged": 0.5,
     "single": 0.4,
     "streaks": 0.7,
+    "few": 0.7,
+    "column": 0.5,
 }
 NAMES = [name for name in vars(calibration) if name.isupper()]
 

@@ -5,6 +5,8 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from scipy.stats import special_ortho_group
 
+_TAILS = ["normal", "normal", "heavy", "peaked", "flat"]
+
 
 def _rotation(rng, columns):
     return special_ortho_group.rvs(columns, random_state=rng) if columns > 1 else np.eye(1)
@@ -46,11 +48,23 @@ def _blobs(rng, rows, columns, groups, tails):
 def blobs(rng):
     groups = int(rng.choice([2, 3, 4, 6, 10, 20, 35]))
     rows = min(groups * int(rng.choice([40, 80, 150, 400])), 6000)
-    tails = rng.choice(["normal", "normal", "heavy", "peaked", "flat"])
+    tails = rng.choice(_TAILS)
     X, labels = _blobs(rng, rows, int(rng.choice([2, 2, 2, 3, 4])), groups, tails)
     if rng.random() < 0.3:  # A distant group must not hide the borders among the others.
         X[labels == 0] += np.ptp(X, axis=0) * rng.uniform(1.2, 3)
     return X, labels
+
+
+def few(rng):
+    """Blobs with so few rows that chance leaves lanes through them."""
+    groups = int(rng.integers(2, 8))
+    return _blobs(rng, groups * int(rng.choice([20, 35])), int(rng.choice([2, 2, 3])), groups, rng.choice(_TAILS))
+
+
+def column(rng):
+    """Blobs in one column, where every chance gap parts the rows."""
+    groups = int(rng.integers(1, 6))
+    return _blobs(rng, groups * int(rng.choice([40, 150, 1000])), 1, groups, rng.choice(_TAILS))
 
 
 def table(rng):
@@ -183,7 +197,7 @@ def single(rng):
     return X, np.zeros(len(X), int)
 
 
-FAMILIES = (blobs, table, curves, regions, noisy, drawn, trails, structureless, bridged, single, streaks)
+FAMILIES = (blobs, table, curves, regions, noisy, drawn, trails, structureless, bridged, single, streaks, few, column)
 
 
 def generate(per_family, seed=0):

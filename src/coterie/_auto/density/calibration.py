@@ -4,6 +4,7 @@
 GAP_BAR = 1.6
 CHANCE_FALL = 0.33  # The fall that evenly spread points show at their weakest seam.
 FACING_WEIGHT = 0.17  # Points that face each other across a gap, as two curves do, lengthen its border.
+FACING_FREE = 16.0  # Even a chance break in a curve has this many points near it.
 SMALL_SHARE_COST = 0.45  # A small piece could have turned up in more places, so it needs more evidence.
 DWARFED = 0.3  # A gap with less than this share of the evidence of the gap around it is a flaw inside one group,
 UNMISTAKABLE = 3.0  # unless it clears the bar this many times over.

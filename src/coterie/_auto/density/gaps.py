@@ -89,7 +89,7 @@ def _evidence(
     size, means = counts.min(axis=1), means[np.arange(len(levels)), smaller]
     # A strip that is two-dimensional between points may be one-dimensional between fragments.
     border = size ** (1 - np.clip(np.maximum(means[:, 1], means[:, 2]), 1 / 9, 1))
-    border += fitted.FACING_WEIGHT * np.maximum(facing - 8, 0)  # Even a chance break has a fragment on each side.
+    border += fitted.FACING_WEIGHT * np.maximum(facing - fitted.FACING_FREE, 0)
     total = sizes.sum()
     longest_chance_gap = max(np.log(np.log(total) / 7), 0)
     places_tried = 1 + fitted.SMALL_SHARE_COST * np.log(total / size)

@@ -11,7 +11,7 @@ NESTED = 2.0  # Two like Gaussians no farther apart than this, in standard devia
 TILE_SEPARATION = 3.5  # How far apart the patches of an evenly filled shape lie.
 LOWEST_BAR = 1.3
 SCATTER_SPACING = 1.0  # Scattered rows lie farther apart than their neighbour's by this much, on a log scale,
-SCATTER_SHARE = 0.15  # and weigh less than this share of it.
+SCATTER_SHARE = 0.06  # and weigh less than this share of it, times that figure squared.
 
 
 @dataclass(eq=False)
@@ -72,7 +72,7 @@ class Judge:
 
     def __init__(self, groups: Groups, borders: Borders, contacts: Contacts, enclosing_fall: float) -> None:
         self._groups = groups
-        self._scatter_step = SCATTER_SPACING * max(contacts.dimension, 2)
+        self._dimension = max(contacts.dimension, 2)
         self._least_fall = fitted.LEAST_FALL + fitted.FALL_PER_ENCLOSING * enclosing_fall
         masses = [groups.masses[group] for group in borders]
         closest = [max(own.values(), key=lambda border: border.flux) for own in borders.values()]
@@ -91,8 +91,8 @@ class Judge:
         fall = groups.heights[sparse] - border.saddles / border.flux
         rows = min(groups.masses[a], groups.masses[b])
         evidence = max(fall - self._least_fall, 0) * sqrt(rows) / fitted.FALL_BAR
-        scattered = groups.heights[dense] - groups.heights[sparse] > self._scatter_step
-        if scattered and groups.masses[sparse] < SCATTER_SHARE * groups.masses[dense]:
+        spacing = (groups.heights[dense] - groups.heights[sparse]) / self._dimension
+        if spacing > SCATTER_SPACING and groups.masses[sparse] < SCATTER_SHARE * spacing**2 * groups.masses[dense]:
             return evidence  # Next to a dense group, even scatter shows a dip.
         return max(evidence, self._dip_evidence(a, b, border))
 

@@ -153,7 +153,8 @@ def _log(x: float) -> float:
 
 def _merge_cheap_pairs(gaussians: Gaussians, pairs: np.ndarray, losses: np.ndarray, prior_rows: float) -> np.ndarray:
     """Merge disjoint pairs that lose less than a patch costs. Returns a mask of the patches that remain."""
-    masses, d = gaussians.masses[pairs], gaussians.means.shape[1]
+    masses = gaussians.masses[pairs]
+    d = max(gaussians.means.shape[1], 2)  # In one column patches are so cheap that they would model chance gaps.
     together = masses.sum(axis=1)
     parameters = d + 2 + (d * (d + 1) / 2 - 1) * together / (together + 2 * prior_rows)
     relative = losses / (PATCH_COST * parameters / 2 * np.log(together + 2))

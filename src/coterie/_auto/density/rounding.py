@@ -37,7 +37,7 @@ def undo_rounding(space: Space) -> Sites:
     varying = np.ptp(points, axis=0) > 0
     next_to_another = spacing <= 1.5 * widths.sum(axis=1)
     if len(steps) == varying.sum() and weights[next_to_another].sum() > weights.sum() / 2:
-        copies = np.rint(weights / max(weights.min(), weights.sum() / MAX_COPIES))
+        copies = np.rint(weights / max(_weight_of_one_row(weights), weights.sum() / MAX_COPIES))
     else:
         few = len(points) < FEW_POINTS
         copies = np.minimum(weights // (1 if few else np.median(weights)), HEAVY_COPIES)
@@ -59,6 +59,13 @@ def undo_rounding(space: Space) -> Sites:
     of_point = np.empty(len(points), np.intp)
     of_point[order] = sites.inverse[np.cumsum(counts) - 1]
     return Sites(sites, sites.weights, of_point, points[order[0]])
+
+
+def _weight_of_one_row(weights: np.ndarray) -> float:
+    """Counts of independent rows vary. If many points share one weight, that is the unit, whatever else is lighter."""
+    values, counts = np.unique(weights, return_counts=True)
+    shared = counts.max() >= max(len(weights) / 4, FEW_POINTS)
+    return float(values[counts.argmax() if shared else 0])
 
 
 def _recording_steps(points: np.ndarray, *, repeated: bool) -> dict[int, np.ndarray]:
