@@ -128,10 +128,11 @@ def _unpacked(content: bytes) -> bytes:
         return content
     try:
         file = gzip.GzipFile(fileobj=(packed := io.BytesIO(content)))
-        if len(file.read(_BLOCK)) * len(content) / packed.tell() > MAX_TEXT_BYTES:
-            # Its start promises too much. Measure it before keeping any.
-            while file.read(2**16):
-                check_bytes(file.tell(), MAX_TEXT_BYTES)
+        # For as long as its start promises nearly too much, measure it without keeping any.
+        while file.read(2**18) and (
+            packed.tell() < 2**18 or 2 * file.tell() * len(content) > MAX_TEXT_BYTES * packed.tell()
+        ):
+            check_bytes(file.tell(), MAX_TEXT_BYTES)
         file.seek(0)
         return _read_up_to_limit(file)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
