@@ -78,6 +78,14 @@ def test_standard_input_to_standard_output(coterie, monkeypatch):
     assert err.startswith("standard input: ")
 
 
+def test_a_pipe_too_long_for_memory_is_refused(coterie, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"a,b\n" + b"1,2\n" * 1_200_000)))
+    monkeypatch.setattr("coterie._cli.files.memory_limit", lambda: 2**28)
+    status, _, err = coterie("cluster -")
+    assert status == 2
+    assert "1,200,000 rows need more memory" in err
+
+
 def test_vectors(coterie):
     rng = np.random.default_rng(0)
     topic = np.repeat([0, 1], [90, 60])

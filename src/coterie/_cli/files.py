@@ -11,11 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from coterie._cli.memory import check_fits_in_memory
+from coterie._cli.memory import _SURELY_FITS, FIT_BYTES_PER_ROW, check_fits_in_memory, memory_limit
 from coterie._cli.terminal import Display
 from coterie._text import printable
 from coterie.tables import TableFile, read_table
 from coterie.tables._writing import output_format, result_names, write_table
+
+_BYTES_PER_CELL = 24  # as read, and parsed
 
 
 def input_name(file: str) -> str:
@@ -40,12 +42,24 @@ def read_input(given: Arguments, display: Display) -> TableFile:
         source = read_table(sys.stdin.buffer if given.file == "-" else given.file, **options)
     except ValueError as error:
         raise ValueError(f"{input_name(given.file)}: {error}") from None
+    if not hasattr(given, "model"):
+        _check_room_to_fit(source)
     source.decimal = given.decimal or source.decimal
     for note in source.notes:
         display.say(f"Note: {note}")
     if output := getattr(given, "output", None):
         output_format(output, source)
     return source
+
+
+def _check_room_to_fit(source: TableFile) -> None:
+    """The rows of a gzip file or a pipe are known only once they are read."""
+    n_rows, n_columns = source.table.shape
+    needed = n_rows * (FIT_BYTES_PER_ROW + _BYTES_PER_CELL * n_columns)
+    if needed > _SURELY_FITS and needed > memory_limit():
+        raise ValueError(
+            f"{n_rows:,} rows need more memory than there is. Give a sample, or a file and --scheduler local."
+        )
 
 
 def preparation(given: Arguments, source: TableFile) -> dict[str, Any]:

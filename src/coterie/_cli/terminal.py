@@ -23,6 +23,7 @@ class Display(progress.Listener):
         self._lock = threading.RLock()
         self._bar: Any = None
         self._stage: tuple[str, int, int] = ("", 0, 0)
+        self._task = "Working"
         self.has_compiled = self._is_closed = False
         self._timer = threading.Timer(_QUIET_SECONDS, self._open)
         self._timer.daemon = True
@@ -38,11 +39,12 @@ class Display(progress.Listener):
     def advance(self, stage: str, done: int, total: int) -> None:
         with self._lock:
             # A finished stage gives way to a pulse: the work goes on, but its length is unknown.
-            self._stage = (stage, done, total) if done < total or not total else ("Working", 0, 0)
+            self._stage = (stage, done, total) if done < total or not total else (self._task, 0, 0)
             if self._bar is not None:
                 self._draw()
 
     def begin(self, stage: str) -> None:
+        self._task = stage
         self.advance(stage, 0, 0)
 
     def say(self, text: str) -> None:

@@ -1,5 +1,6 @@
 """Turning what Python users hold into a Polars frame."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,8 @@ from coterie.tables._names import distinct_names
 MAX_ARRAY_COLUMNS = 32  # a wider array is taken for vectors, such as embeddings, and not for separate measures
 
 
-def as_frame(X: Any) -> pl.DataFrame:
-    """A Polars frame of a Polars or pandas frame, a dict of columns or a 2-D array."""
+def as_frame(X: Any, wanted: Collection[str] = ()) -> pl.DataFrame:
+    """A Polars frame of a Polars or pandas frame, a dict of columns or a 2-D array. It may hold only the `wanted`."""
     if isinstance(X, pl.DataFrame):
         renamed = X.clone()
         renamed.columns = distinct_names(X.columns)
@@ -24,6 +25,8 @@ def as_frame(X: Any) -> pl.DataFrame:
     if isinstance(X, dict):
         return as_frame(pl.DataFrame(X, strict=False))
     if hasattr(X, "iloc") and X.ndim == 2:  # pandas; Polars' own conversion needs pyarrow and refuses mixed columns
+        if wanted and X.columns.is_unique and set(X.columns).issuperset(wanted):
+            return pl.DataFrame([_from_pandas(name, X[name]) for name in wanted])
         names = distinct_names(map(str, X.columns))
         return pl.DataFrame([_from_pandas(name, cells) for name, (_, cells) in zip(names, X.items(), strict=True)])
     if hasattr(X, "columns"):  # such as an Arrow table

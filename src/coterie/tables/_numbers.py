@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 # Spellings of "no value", in lower case. "none" is a fair answer in a column of words, so it counts among numbers only.
@@ -120,10 +121,17 @@ def common_decimal(columns: Iterable[Evidence]) -> str | None:
 
 def read_numbers(cells: pl.DataFrame, spellings: dict[str, Spelling]) -> tuple[list[pl.Series], dict[str, pl.Series]]:
     """Return the named columns as floats, null where there is no finite number; and the rows of stray words in each."""
-    quick = cells.select(_read_plain(pl.col(name), spelling, cells[name].dtype) for name, spelling in spellings.items())
+    unclean = [name for name in spellings if not _is_clean(cells[name])]
+    quick = (
+        cells.select(_read_plain(pl.col(name), spellings[name], cells[name].dtype) for name in unclean)
+        if unclean
+        else ()
+    )
+    read_already = {numbers.name: numbers for numbers in quick}
     columns, strays = [], {}
-    for (name, spelling), numbers in zip(spellings.items(), quick, strict=True):
+    for name, spelling in spellings.items():
         typed = cells[name]
+        numbers = read_already[name] if name in read_already else typed.cast(pl.Float64)
         for read in _read_usual, _read_any:  # each is several times slower than the one before
             if numbers.null_count() == typed.null_count():
                 break
@@ -138,6 +146,13 @@ def read_numbers(cells: pl.DataFrame, spellings: dict[str, Spelling]) -> tuple[l
                 strays[name] = stray
         columns.append(numbers)
     return columns, strays
+
+
+def _is_clean(cells: pl.Series) -> bool:
+    """Whether a column holds finite numbers already. Predicting one row is mostly the cost of Polars' queries."""
+    if cells.dtype.is_float():
+        return bool((np.abs(cells.to_numpy()) <= np.float64(LARGEST)).all())
+    return cells.dtype.is_integer()
 
 
 def _all_missing(cells: pl.Series) -> bool:

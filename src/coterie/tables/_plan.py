@@ -45,12 +45,13 @@ def encode(typed: pl.DataFrame, steps: Sequence[Step]) -> tuple[np.ndarray, np.n
     gaps = np.empty(len(typed), np.int32)
 
     def encode_rows(start: int, stop: int) -> None:
-        rows = typed[start:stop]
+        rows, block = typed[start:stop], np.empty((stop - start, X.shape[1]), order="F")  # filled a column at a time
         for step, first in zip(steps, starts, strict=False):
-            X[start:stop, first : first + step.width] = _ENCODERS[step.kind](rows, step)
-        gaps[start:stop] = np.isnan(X[start:stop, starts[:-1]]).sum(axis=1)
+            block[:, first : first + step.width] = _ENCODERS[step.kind](rows, step)
+        X[start:stop] = block
+        gaps[start:stop] = np.isnan(block)[:, starts[:-1]].sum(axis=1)
 
-    map_chunks(encode_rows, len(typed), None, chunk_size=32768)
+    map_chunks(encode_rows, len(typed), None, chunk_size=32768 if X.shape[1] < 64 else 4096)
     return X, gaps
 
 

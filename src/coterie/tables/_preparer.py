@@ -158,7 +158,7 @@ class TablePreparer(TransformerMixin, BaseEstimator):
     def _prepare(self, X: Any, *, skip: bool = True, every_column: bool = False) -> Prepared:
         """Apply the plan. `typed` holds the used columns under their fitted names, and the others only on request."""
         check_is_fitted(self)
-        frame = as_frame(X)
+        frame = as_frame(X, () if every_column else self.columns_used_)
         if not has_names(X) and (width := np.asarray(X).shape[1]) != self.n_features_in_:
             expected = self.n_features_in_
             raise ValueError(f"X has {width} features, but TablePreparer is expecting {expected} features as input.")
@@ -166,7 +166,8 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         if not has_names(X) and frame.width == len(fitted):
             frame.columns = fitted
         found = find_columns(self.columns_used_, frame.columns, others=set(fitted))
-        frame = frame.rename(dict(zip(found, self.columns_used_, strict=True)))
+        if found != self.columns_used_:
+            frame = frame.rename(dict(zip(found, self.columns_used_, strict=True)))
         if not every_column:
             frame = pl.DataFrame([frame[name] for name in self.columns_used_])
 
