@@ -180,3 +180,8 @@ def test_the_rest_works_without_dask():
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 2
     assert done.stderr.endswith("pip install 'coterie[dask]'\n")
+
+
+def test_a_fresh_process_needs_no_client():
+    script = "import coterie, dask.array; print(coterie.dask.cluster(dask.array.ones((9, 2))).sum().compute())"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "0\n"

@@ -7,6 +7,7 @@ from typing import Any
 
 import dask
 import dask.array as da
+import distributed  # noqa: F401  If it were first imported inside `config.set`, its defaults would end with the block.
 import numpy as np
 
 from coterie._runtime import progress
