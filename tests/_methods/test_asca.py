@@ -8,6 +8,8 @@ from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 
 from coterie import ASCA
+from coterie._methods import asca
+from coterie._methods.anchor_tree import anchor_tree
 from tests.naive import asca as naive
 from tests.samples import KINDS, sample
 
@@ -38,7 +40,17 @@ def test_matches_the_literal_method(kind, seed, revisit):
 def test_matches_when_so_many_keys_are_equal_that_a_tree_is_searched(n_columns, total, beta):
     rng = np.random.default_rng(0)
     X = rng.multinomial(total, rng.dirichlet(np.ones(n_columns), 1500)).astype(float)
-    assert len(assert_matches_twin(X, beta, True)._search.tree.boxes)
+    assert assert_matches_twin(X, beta, True)._search.tree is not None
+
+
+@pytest.mark.parametrize(("n_columns", "levels", "beta"), [(2, 150, 5), (5, 7, 5), (40, 2, 15), (40, 10**6, 1e7)])
+def test_matches_when_trees_are_built_merged_and_left_behind(monkeypatch, n_columns, levels, beta):
+    built = []
+    monkeypatch.setattr(asca, "_BATCH", 50)
+    monkeypatch.setattr(asca, "_WIDEST_WINDOW", 5)
+    monkeypatch.setattr(asca, "anchor_tree", lambda *given: built.append(given) or anchor_tree(*given))
+    assert_matches_twin(np.random.default_rng(0).integers(levels, size=(1200, n_columns)).astype(float), beta, True)
+    assert len(built) > 5
 
 
 def test_ties_are_sorted_across_chunks():

@@ -64,7 +64,7 @@ class ASCA(Clusterer):
         self._origin, self._revisit = find_origin(data.X), bool(self.revisit)
         rows, keys, order = sort_rows(data.X, self._origin, self.n_jobs)
         self.beta_ = choose_beta(rows, keys, self._revisit) if self.beta is None else float(self.beta)
-        opened, places = scan(rows, keys, self.beta_, self._revisit)
+        opened, places = scan(rows, keys, self.beta_, self._revisit, self.n_jobs)
         self._anchor_labels = rank_by_size(np.bincount(opened))
         self.anchors_ = np.empty((len(places), rows.shape[1]))
         self.anchors_[self._anchor_labels] = rows[places]
@@ -79,7 +79,7 @@ class ASCA(Clusterer):
     @cached_property
     def _search(self) -> Anchors:
         rows = self.anchors_[self._anchor_labels]
-        return index_anchors(rows, sort_keys(rows, self._origin), self.beta_, self._revisit)
+        return index_anchors(rows, sort_keys(rows, self._origin), self.beta_, self._revisit, self.n_jobs)
 
     def _predict(self, X: np.ndarray) -> np.ndarray:
         opened = assign(X, sort_keys(X, self._origin), self._search, self.n_jobs)

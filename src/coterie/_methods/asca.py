@@ -4,11 +4,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coterie._methods.anchor_tree import NO_TREE, AnchorTree, build_tree, manhattan, open_anchor, search_tree
+from coterie._methods.anchor_tree import (
+    NEAREST,
+    AnchorTree,
+    anchor_tree,
+    enter,
+    new_lane,
+    new_searches,
+    offer,
+    search_trees,
+)
 from coterie._methods.sorting import precedes, read_only
 from coterie._runtime import inline, kernel, map_chunks, progress
+from coterie.geometry._lanes import WIDE, first_lanes
 
-WIDEST_WINDOW = 256  # anchors that are tried one by one before a tree is worth building
+_WIDEST_WINDOW = 512  # anchors that a lane of rows tries one by one before a tree is worth building
+_WINDOW_CELLS = 512  # the same for a single row, in anchors times columns
+_BATCH = 2048  # rows that search the trees together, on all threads
 _CHUNK_CELLS = 1 << 16
 
 
@@ -27,59 +39,91 @@ def _key_reach(rows: np.ndarray, beta: float, revisit: bool) -> float:
     return beta + 8 * rows.shape[1] * 2.0**-52 * largest_sum
 
 
-def scan(rows: np.ndarray, keys: np.ndarray, beta: float, revisit: bool) -> Scan:
+def scan(rows: np.ndarray, keys: np.ndarray, beta: float, revisit: bool, n_jobs: int | None) -> Scan:
     """Give each sorted row to the nearest anchor within beta, or make it an anchor."""
     n, n_columns = rows.shape
     labels, places = np.empty(n, dtype=np.intp), np.empty(n, dtype=np.intp)
+    if (reach := _key_reach(rows, beta, revisit)) < 0:
+        n_open = _scan_latest(rows, beta, places, labels)
+        return Scan(labels, places[:n_open].copy())
+
     anchors, anchor_keys = np.empty(rows.shape), np.empty(n)  # pages that are never touched cost nothing
-    reach = _key_reach(rows, beta, revisit)
-    tree, done, n_open = NO_TREE, 0, 0
+    lane, done, n_open = new_lane(n_columns), 0, 0
+    trees: list[AnchorTree] = []
     while done < n:
-        stop = min(done + _CHUNK_CELLS // n_columns + 1, n)
-        done, n_open = _scan(rows, keys, beta, reach, tree, anchors, anchor_keys, places, labels, n_open, done, stop)
-        if done < stop:
-            tree = build_tree(rows, places[:n_open])
-        elif tree is not NO_TREE:
-            progress.advance("anchors", done, n)
+        stop = min(done + _BATCH, n)
+        first = int(anchor_keys[:n_open].searchsorted(keys[done] - reach))
+        trees = _cover(trees, anchors, first, n_open, n_jobs)
+        searches = new_searches(stop - done, beta)
+        if trees:
+            search_trees(trees, rows[done:stop], searches, n_jobs)
+            first = trees[-1].stop
+            progress.advance("anchors", stop, n)
+        n_open = _scan(rows, keys, reach, searches, lane, anchors, anchor_keys, places, labels, first, n_open, done)
+        done = stop
     return Scan(labels, places[:n_open].copy())
+
+
+def _cover(trees: list[AnchorTree], anchors: np.ndarray, first: int, stop: int, n_jobs: int | None) -> list[AnchorTree]:
+    """Return trees that hold all but the last few anchors from ``first`` to ``stop``.
+
+    A new tree absorbs those that are not much larger, so there are few trees and each anchor is in few builds.
+    """
+    trees = [tree for tree in trees if tree.stop > first]
+    start = trees[-1].stop if trees else first
+    if stop - start <= _WIDEST_WINDOW:
+        return trees
+    while trees and start - max(trees[-1].first, first) <= 2 * (stop - start):
+        start = max(trees.pop().first, first)
+    return [*trees, anchor_tree(anchors, start, stop, n_jobs)]
+
+
+@kernel(allocates=False)
+def _scan_latest(rows: np.ndarray, beta: float, places: np.ndarray, labels: np.ndarray) -> int:
+    """Scan when a row can join only the latest anchor. Return the number of anchors."""
+    n_open = anchor = 0
+    for row in range(len(rows)):
+        if row == 0 or _manhattan(rows, row, rows, anchor) >= beta:
+            places[n_open] = anchor = row
+            n_open += 1
+        labels[row] = n_open - 1
+    return n_open
 
 
 @kernel(allocates=False)
 def _scan(
     rows: np.ndarray,
     keys: np.ndarray,
-    beta: float,
     reach: float,
-    tree: AnchorTree,
+    searches: np.ndarray,
+    lane: np.ndarray,
     anchors: np.ndarray,
     anchor_keys: np.ndarray,
     places: np.ndarray,
     labels: np.ndarray,
+    first: int,
     n_open: int,
     start: int,
-    stop: int,
-) -> tuple[int, int]:
-    """Return the next row and the number of anchors. Stops early to ask for a tree."""
-    has_tree = len(tree.boxes) > 0
-    first = _count_below(anchor_keys, n_open - 1, keys[start] - reach)
-    for row in range(start, stop):
-        while first < n_open - 1 and anchor_keys[first] < keys[row] - reach:
+) -> int:
+    """Finish the searches of the rows from ``start`` on, with the anchors from ``first`` on. Return the new count."""
+    for run in range(start, start + searches.shape[1], WIDE):
+        count = min(WIDE, start + searches.shape[1] - run)
+        for at in range(count):
+            enter(lane, at, rows, run + at, searches, run + at - start)
+        while first < n_open and anchor_keys[first] < keys[run] - reach:
             first += 1
-        if n_open - first <= WIDEST_WINDOW:
-            anchor = _search_window(anchors, first, n_open, rows, row, beta)
-        elif has_tree:
-            anchor = search_tree(tree, anchors, n_open, rows, row, beta)
-        else:
-            return row, n_open
-        if anchor < 0:
-            anchor, n_open = n_open, n_open + 1
-            places[anchor], anchor_keys[anchor] = row, keys[row]
-            for axis in range(rows.shape[1]):
-                anchors[anchor, axis] = rows[row, axis]
-            if has_tree:
-                open_anchor(tree, rows, row, anchor)
-        labels[row] = anchor
-    return stop, n_open
+        offered = first
+        for at in range(count):
+            while offered < n_open:
+                offer(lane, first_lanes(count) >> at << at, anchors, offered, np.float64(offered))
+                offered += 1
+            labels[run + at] = lane[NEAREST, at]
+            if lane[NEAREST, at] < 0:
+                places[n_open], anchor_keys[n_open], labels[run + at] = run + at, keys[run + at], n_open
+                for axis in range(rows.shape[1]):
+                    anchors[n_open, axis] = rows[run + at, axis]
+                n_open += 1
+    return n_open
 
 
 class Anchors(NamedTuple):
@@ -89,50 +133,73 @@ class Anchors(NamedTuple):
     keys: np.ndarray
     beta: float
     reach: float
-    tree: AnchorTree
+    tree: AnchorTree | None
 
 
-def index_anchors(rows: np.ndarray, keys: np.ndarray, beta: float, revisit: bool) -> Anchors:
+def index_anchors(rows: np.ndarray, keys: np.ndarray, beta: float, revisit: bool, n_jobs: int | None) -> Anchors:
     """Prepare the anchors of a scan for ``assign``."""
     rows, keys = read_only(rows), read_only(keys)
-    reach = _key_reach(rows, beta, revisit)
-    crowded = (keys[WIDEST_WINDOW:] - reach <= keys[:-WIDEST_WINDOW]).any()
-    return Anchors(rows, keys, beta, reach, build_tree(rows, np.arange(len(rows))) if crowded else NO_TREE)
+    reach, widest = _key_reach(rows, beta, revisit), _WINDOW_CELLS // rows.shape[1] + 1
+    crowded = (keys[widest:] - reach <= keys[:-widest]).any()
+    return Anchors(rows, keys, beta, reach, anchor_tree(rows, 0, len(rows), n_jobs) if crowded else None)
 
 
 def assign(X: np.ndarray, keys: np.ndarray, anchors: Anchors, n_jobs: int | None) -> np.ndarray:
     """Apply the rule of the scan to any rows, using the anchors that sort no later than each. -1 if none is near."""
     labels, X = np.empty(len(X), dtype=np.intp), read_only(X)
-    chunk_size = _CHUNK_CELLS // X.shape[1] + 1
-    map_chunks(lambda a, b: _assign(X[a:b], keys[a:b], *anchors, labels[a:b]), len(X), n_jobs, chunk_size)
+
+    def label(start: int, stop: int) -> None:
+        part = slice(start, stop)
+        _count_earlier(X[part], keys[part], anchors.rows, anchors.keys, labels[part])
+        if anchors.tree is None:
+            _search_windows(X[part], keys[part], anchors.rows, anchors.keys, anchors.beta, anchors.reach, labels[part])
+
+    map_chunks(label, len(X), n_jobs, _CHUNK_CELLS // X.shape[1] + 1)
+    if anchors.tree is not None:
+        batch = max(_BATCH, 16 * _CHUNK_CELLS // X.shape[1])
+        for part in (slice(start, start + batch) for start in range(0, len(X), batch)):
+            searches = new_searches(len(labels[part]), anchors.beta, labels[part])
+            search_trees([anchors.tree], X[part], searches, n_jobs)
+            labels[part] = searches[NEAREST]
     return labels
 
 
 @kernel(allocates=False)
-def _assign(
-    X: np.ndarray,
-    keys: np.ndarray,
-    anchors: np.ndarray,
-    anchor_keys: np.ndarray,
-    beta: float,
-    reach: float,
-    tree: AnchorTree,
-    labels: np.ndarray,
+def _count_earlier(
+    X: np.ndarray, keys: np.ndarray, anchors: np.ndarray, anchor_keys: np.ndarray, counts: np.ndarray
 ) -> None:
-    _count_all_below(anchor_keys, keys, labels)
+    """Count the anchors that sort no later than each row."""
+    _count_all_below(anchor_keys, keys, counts)
     for row in range(len(X)):
-        key, n_open, later = keys[row], labels[row], len(anchors)
+        key, n_open, later = keys[row], counts[row], len(anchors)
         while n_open < later and anchor_keys[n_open] == key:
             middle = (n_open + later) // 2
             if key < anchor_keys[middle] or precedes(X, row, anchors, middle):
                 later = middle
             else:
                 n_open = middle + 1
-        first = _count_below(anchor_keys, n_open - 1, key - reach) if reach > 0 else max(n_open - 1, 0)
-        if n_open - first <= WIDEST_WINDOW or len(tree.boxes) == 0:
-            labels[row] = _search_window(anchors, first, n_open, X, row, beta)
-        else:
-            labels[row] = search_tree(tree, anchors, n_open, X, row, beta)
+        counts[row] = n_open
+
+
+@kernel(allocates=False)
+def _search_windows(
+    X: np.ndarray,
+    keys: np.ndarray,
+    anchors: np.ndarray,
+    anchor_keys: np.ndarray,
+    beta: float,
+    reach: float,
+    labels: np.ndarray,
+) -> None:
+    """Replace each row's count of earlier anchors by the nearest of them within beta, or -1."""
+    for row in range(len(X)):
+        n_open, best, nearest = labels[row], beta, -1
+        first = _count_below(anchor_keys, n_open - 1, keys[row] - reach) if reach > 0 else max(n_open - 1, 0)
+        for anchor in range(first, n_open):
+            distance = _manhattan(X, row, anchors, anchor)
+            if distance < best:
+                best, nearest = distance, anchor
+        labels[row] = nearest
 
 
 @inline
@@ -158,10 +225,8 @@ def _count_all_below(ascending: np.ndarray, values: np.ndarray, counts: np.ndarr
 
 
 @inline
-def _search_window(anchors: np.ndarray, first: int, stop: int, rows: np.ndarray, row: int, beta: float) -> int:
-    best, nearest = beta, -1
-    for anchor in range(first, stop):
-        distance = manhattan(rows, row, anchors, anchor)
-        if distance < best:
-            best, nearest = distance, anchor
-    return nearest
+def _manhattan(rows: np.ndarray, row: int, anchors: np.ndarray, anchor: int) -> float:
+    distance = 0.0
+    for axis in range(rows.shape[1]):
+        distance += abs(rows[row, axis] - anchors[anchor, axis])
+    return distance

@@ -35,7 +35,7 @@ def choose_beta(rows: np.ndarray, keys: np.ndarray, revisit: bool) -> float:
 
     best_score, best, banding, beta = 0.0, 0.0, 0.0, 2 * np.ptp(rows, axis=0).sum()
     for _ in range(_MOST_TRIALS):
-        labels, anchors = scan(rows, keys, beta, revisit)
+        labels, anchors = scan(rows, keys, beta, revisit, 1)
         if len(anchors) > np.clip(n_distinct // _FEWEST_MEMBERS, _FEWEST_MEMBERS, _MOST_CLUSTERS):
             break
         radius = np.abs(rows - rows[anchors[labels]]).sum(axis=1).max()  # any beta down to this gives the same labels

@@ -109,6 +109,18 @@ _define(maximum, _larger)
 _define(shift_up, lambda builder, a, b: _shuffle(builder, a, b, range(a.type.count - 1, 2 * a.type.count - 1)))
 
 
+@type_callable(abs)
+def _type_abs(context: Any) -> Any:
+    return lambda lanes: _lanes_among(lanes)
+
+
+@lower_builtin(abs, Lanes)
+def _lower_abs(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    kind = values[0].type
+    name = f"llvm.fabs.v{kind.count}f64"
+    return builder.call(cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind]), name), values)
+
+
 def _address(context: Any, builder: Any, signature: Any, values: Any, width: int) -> Any:
     builder.function.attributes.add("optsize")  # Unrolling loops that are already vectors only slows the compiler.
     kind, index_kind = signature.args[:2]
