@@ -13,7 +13,9 @@ import io
 import itertools
 import math
 import multiprocessing
+import signal
 import tempfile
+import time
 import tracemalloc
 import warnings
 from fnmatch import fnmatchcase
@@ -37,7 +39,7 @@ PLOTS = {
     "OICCKMeans": ["oicc_seeds"],
 }
 FORMATS = ["csv", "csv.gz", "parquet", "xlsx"]
-MOST_TIME_GROWTH, MOST_MEMORY_GROWTH, ONE_ROW_SECONDS = 15, 11, 1e-3
+MOST_TIME_GROWTH, MOST_MEMORY_GROWTH, ONE_ROW_SECONDS, MOST_DEAF_SECONDS = 15, 11, 1e-3, 1
 
 
 class Case:
@@ -229,20 +231,33 @@ ENTRIES = dict(
 last_case = lru_cache(1)(Case)
 
 
+class Result(NamedTuple):
+    seconds: float = math.nan
+    megabytes: float = math.nan
+    deaf_seconds: float = math.nan  # The longest that Ctrl-C would have waited.
+    remark: str = ""
+
+
 def measure(name, side, *case):
-    """Seconds and peak megabytes. The first call compiles and touches the memory, so only later ones are timed."""
     warnings.simplefilter("ignore")
     call = getattr(ENTRIES[name], side)(last_case(*case))
-    call()
+    call()  # Compiles, and touches the memory.
     seconds = best_time(call, 20, budget=0.02)[0]
-    if side == "theirs":
-        return seconds, math.nan
+    return Result(seconds) if side == "theirs" else Result(seconds, *watch(call))
+
+
+def watch(call):
+    """The peak megabytes of a call, and the longest time for which it handled no signal."""
+    heard = [time.perf_counter()]
+    signal.signal(signal.SIGALRM, lambda *_: heard.append(time.perf_counter()))
+    signal.setitimer(signal.ITIMER_REAL, 0.02, 0.02)
     tracemalloc.start()
     try:
         call()
-        return seconds, tracemalloc.get_traced_memory()[1] / 1e6
+        return tracemalloc.get_traced_memory()[1] / 1e6, np.diff([*heard, time.perf_counter()]).max()
     finally:
         tracemalloc.stop()
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 class Worker:
@@ -252,15 +267,14 @@ class Worker:
         self.limit, self.pool = limit, None
 
     def measure(self, *task):
-        """Seconds, megabytes and a remark."""
         self.pool = self.pool or multiprocessing.get_context("spawn").Pool(1)
         try:
-            return *self.pool.apply_async(measure, task).get(self.limit), ""
+            return self.pool.apply_async(measure, task).get(self.limit)
         except multiprocessing.TimeoutError:
             self.close()
-            return math.inf, math.nan, "out of time"
+            return Result(math.inf, remark="out of time")
         except Exception as error:
-            return math.nan, math.nan, f"{type(error).__name__}: {error}"[:60]
+            return Result(remark=f"{type(error).__name__}: {error}"[:60])
 
     def close(self):
         if self.pool:
@@ -268,49 +282,32 @@ class Worker:
         self.pool = None
 
 
-class Result(NamedTuple):
-    n_rows: int
-    seconds: float
-    megabytes: float
-
-
-def growth(before, now):
-    """By what factors time and memory grow when the rows grow tenfold."""
-    if not before:
-        return math.nan, math.nan
-    steps = math.log10(now.n_rows / before.n_rows)
-    return (now.seconds / before.seconds) ** (1 / steps), (now.megabytes / before.megabytes) ** (1 / steps)
-
-
 def run_case(worker, names, case, earlier, rivals):
-    """Yield a line of the table for each entry. `earlier` holds each entry's result at the size before."""
+    """Yield a line of the table for each entry. `earlier` holds the rows and the result of each at the size before."""
     _, kind, n_rows, n_columns = case
     for name in names:
-        entry, before = ENTRIES[name], earlier.get(name)
-        if before and before.seconds * n_rows / before.n_rows > worker.limit:
-            seconds, megabytes, remark = math.nan, math.nan, "would run out of time"
+        entry, (rows_before, before) = ENTRIES[name], earlier.get(name, (math.nan, Result()))
+        if before.seconds * n_rows / rows_before > worker.limit:
+            ours = Result(remark="would run out of time")
         else:
-            seconds, megabytes, remark = worker.measure(name, "ours", *case)
-            earlier[name] = Result(n_rows, seconds, megabytes)
-        time_growth, memory_growth = growth(before, Result(n_rows, seconds, megabytes))
-        theirs = worker.measure(name, "theirs", *case)[0] if rivals and entry.rival and not remark else math.nan
+            ours = worker.measure(name, "ours", *case)
+            earlier[name] = n_rows, ours
+        theirs = worker.measure(name, "theirs", *case) if rivals and entry.rival and not ours.remark else Result()
+        tenfolds = math.log10(n_rows / rows_before)
+        time_growth = (ours.seconds / before.seconds) ** (1 / tenfolds)
+        memory_growth = (ours.megabytes / before.megabytes) ** (1 / tenfolds)
         misses = {
-            remark: remark,
-            "behind": theirs < seconds,
+            ours.remark: ours.remark,
+            "behind": theirs.seconds < ours.seconds,
             "time grows": time_growth > MOST_TIME_GROWTH,
             "memory grows": memory_growth > MOST_MEMORY_GROWTH,
-            "over 1 ms": name.endswith("one_row") and seconds > ONE_ROW_SECONDS,
+            "over 1 ms": name.endswith("one_row") and ours.seconds > ONE_ROW_SECONDS,
+            f"Ctrl-C waits {ours.deaf_seconds:.1f} s": ours.deaf_seconds > MOST_DEAF_SECONDS,
         }
-        rival = "" if math.isnan(theirs) else entry.rival
-        figures = seconds, megabytes, time_growth, memory_growth, rival, theirs, theirs / seconds
+        rival = f"{entry.rival} fails" if theirs.remark else "" if math.isnan(theirs.seconds) else entry.rival
+        figures = *ours[:2], time_growth, memory_growth, rival, theirs.seconds, theirs.seconds / ours.seconds
         cells = ("" if cell != cell else cell for cell in figures)
-        yield (
-            name,
-            kind,
-            f"{n_rows:,} x {n_columns}",
-            *cells,
-            ", ".join(miss for miss, is_so in misses.items() if is_so),
-        )
+        yield name, kind, f"{n_rows:,} x {n_columns}", *cells, ", ".join(miss for miss in misses if misses[miss])
 
 
 def main():

@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from coterie.geometry import Space
+from coterie.geometry._tree_search import TreeSearch
 from tests.naive import geometry as naive
 
 
@@ -147,3 +148,30 @@ def test_weights_do_not_depend_on_the_order_of_the_rows():
     totals = Space(X, weights=weights).weights
     assert_allclose(totals, np.bincount(X[:, 0], weights))
     assert_array_equal(Space(X[order], weights=weights[order]).weights, totals)
+
+
+@pytest.mark.parametrize("name", [name for name, X in INPUTS.items() if X.shape[1] <= 32])
+def test_blocks_give_what_the_tree_gives(monkeypatch, name):
+    def everything():
+        space = Space(INPUTS[name])
+        distances, indices = space.neighbors(min(6, len(space.points) - 1))
+        trees = *space.spanning_tree(), *space.spanning_tree(distances[:, -1])
+        queries = space.query(space.points / 2 + space.points[::-1] / 2, 2)
+        return distances, indices, *trees, *queries, *space.nearest_denser(-distances[:, -1])
+
+    expected = everything()
+    monkeypatch.setattr(TreeSearch, "_blocks_pay", lambda *_: True)
+    for found, wanted in zip(everything(), expected, strict=True):
+        assert_array_equal(found, wanted)
+
+
+def test_blocks_take_over_only_where_the_tree_prunes_little_and_estimates_are_sharp():
+    def in_blocks(X):
+        search = Space(X)._search
+        return search._blocks_pay(search.tree.columns, search.tree.borders, True, 10)
+
+    rng = np.random.default_rng(0)
+    noise = rng.random((20_000, 30))
+    assert in_blocks(noise)
+    assert not in_blocks(noise + rng.integers(20, size=(20_000, 1)))
+    assert not in_blocks(noise + 1e6 * (rng.random((20_000, 1)) < 0.3))

@@ -15,7 +15,7 @@ from coterie.geometry import ApproximateSpace, Space
 from coterie.geometry._cosine import unit_rows
 from coterie.geometry._factory import open_space
 from coterie.geometry._graph_space import GraphSpace
-from coterie.geometry._space import MAX_TREE_COLUMNS
+from coterie.geometry._tree import MAX_TREE_COLUMNS
 
 METRICS = ("euclidean", "cosine", "haversine", "precomputed")
 _THIN = 4  # Below this dimension the data are curves and sheets, whose gaps show in any number of columns.

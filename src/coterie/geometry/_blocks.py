@@ -17,7 +17,7 @@ from coterie.geometry._neighbors import Neighbors, empty_neighbors
 from coterie.geometry._scale import scale_for, squared_limit
 from coterie.geometry._shortlist import DISTANCE, POINT, insert, shortlists
 from coterie.geometry._sorting import sort_rows
-from coterie.geometry._tree import cut_runs
+from coterie.geometry._tree import MAX_TREE_COLUMNS, cut_runs
 
 _BLOCK_POINTS = 1024
 _ESTIMATE_RANGE = 2.0**50  # Products of coordinates up to here stay finite in float32.
@@ -48,6 +48,7 @@ class BlockSearch:
     def __init__(self, points: np.ndarray, n_jobs: int | None) -> None:
         self.points = points
         self.n_jobs = n_jobs
+        self._error = (points.shape[1] + 16) * 2.0**-23  # Twice the worst case of the casts and a float32 dot product.
 
     def neighbors(self, k: int) -> Neighbors:
         return self._search(self._rows, np.arange(len(self.points)), k, _NO_LINKS, self._magnitude)
@@ -63,6 +64,11 @@ class BlockSearch:
 
     def cells(self, max_points: int) -> np.ndarray:
         return cut_runs(np.array([0, len(self.points)]), max_points)
+
+    def resolves(self, Q: np.ndarray, distances: np.ndarray) -> np.ndarray:
+        """For each query, whether the estimates are sharp enough to rule out points a little beyond its distance."""
+        with np.errstate(over="ignore"):
+            return self._prepare(Q).floors[: len(Q)] * self._error < (0.2 * distances * self._frame[1]) ** 2
 
     @cached_property
     def _magnitude(self) -> float:
@@ -83,14 +89,13 @@ class BlockSearch:
     def _prepare(self, exact: np.ndarray) -> _Rows:
         centre, scale = self._frame
         rough, floors = np.empty(exact.shape, np.float32), np.zeros(len(exact) + WIDE)
-        error = (exact.shape[1] + 16) * 2.0**-23  # Twice the worst case of the casts and of a float32 dot product.
 
         def convert(start: int, stop: int) -> None:
             with np.errstate(over="ignore", under="ignore"):
                 # Clipping brings no two rows further apart, so the estimates remain lower bounds.
                 block = np.clip((exact[start:stop] - centre) * scale, -_ESTIMATE_RANGE, _ESTIMATE_RANGE)
                 rough[start:stop] = block
-                floors[start:stop] = np.einsum("ij,ij->i", block, block) * (1 - error) - 2.0**-100
+                floors[start:stop] = np.einsum("ij,ij->i", block, block) * (1 - self._error) - 2.0**-100
 
         map_chunks(convert, len(exact), self.n_jobs, 1024)
         return _Rows(exact, rough, floors)
@@ -102,7 +107,9 @@ class BlockSearch:
         def search(first: int, last: int) -> None:
             which, lists = chosen[first:last], shortlists(last - first, k)
             rough, buffer = queries.rough[which], np.zeros(len(which) * min(n_points, _BLOCK_POINTS) + WIDE, np.float32)
-            for start in range(0, n_points, _BLOCK_POINTS):
+            starts = np.arange(0, n_points, _BLOCK_POINTS)
+            # Points that are near in the order tend to be near in space, and finding those first rules out the most.
+            for start in starts[np.argsort(abs(starts + _BLOCK_POINTS // 2 - which[0]))].tolist():
                 block = rows.rough[start : start + _BLOCK_POINTS]
                 np.matmul(rough, block.T, out=buffer[: len(which) * len(block)].reshape(len(which), len(block)))
                 _sift(buffer, rows, start, len(block), queries, which, queries is rows, links, scales, k, lists)
@@ -118,7 +125,8 @@ class BlockSearch:
 @inline
 def _distance(queries: np.ndarray, query: int, points: np.ndarray, point: int, scale: float) -> float:
     sums, column = fill_narrow(0.0), 0
-    while column + NARROW <= points.shape[1]:
+    # Where a tree could have answered, add the columns one by one as it does, so that both round alike.
+    while column + NARROW <= points.shape[1] and points.shape[1] > MAX_TREE_COLUMNS:
         steps = load_narrow(queries, (query, column)) * scale - load_narrow(points, (point, column)) * scale
         sums = sums + steps * steps
         column += NARROW

@@ -14,6 +14,7 @@ from coterie.geometry._lanes import (
     NARROW,
     WIDE,
     aligned_lanes,
+    count_bits,
     fill,
     fill_narrow,
     first_lanes,
@@ -50,13 +51,16 @@ def empty_neighbors(n_queries: int, k: int) -> Neighbors:
     return Neighbors(np.empty((n_queries, k)), np.empty((n_queries, k), np.int32), np.zeros(n_queries, bool))
 
 
-def find_neighbors(tree: Tree, queries: np.ndarray, borders: np.ndarray, own_points: bool, found: Neighbors) -> None:
-    """Fill in `found` for each run of queries between `borders`. With `own_points`, query i is point i."""
+def find_neighbors(tree: Tree, queries: np.ndarray, borders: np.ndarray, own_points: bool, found: Neighbors) -> int:
+    """Fill in `found` for each run of queries between `borders`. With `own_points`, query i is point i.
+
+    Returns the effort: how many lanes of distances were measured.
+    """
     k = found.indices.shape[1]
     scratch, counters = aligned_lanes(_RANKED + k + 1, np.inf), np.zeros((2, WIDE), np.int64)
     key_mask = (1 << len(tree.points).bit_length()) - 1
     stack = np.empty(tree.depth + 2, np.int64)
-    _search(tree, queries, borders, own_points, found, key_mask, scratch, counters, shortlists(WIDE, k), stack)
+    return _search(tree, queries, borders, own_points, found, key_mask, scratch, counters, shortlists(WIDE, k), stack)
 
 
 @inline
@@ -83,10 +87,10 @@ def _search(
     counters: np.ndarray,
     lists: np.ndarray,
     stack: np.ndarray,
-) -> None:
+) -> int:
     points, columns, nodes, boxes, _, scale, _ = tree
     distances, indices, complete = found
-    k, unit = distances.shape[1], 1 / scale
+    k, unit, effort = distances.shape[1], 1 / scale, 0
     # Keys that differ by more than this share, plus this amount, are in the order of their rounded distances.
     blur, floor = (key_mask + 16) * 2.0**-51, squared_limit(0.0, scale) + 1e-307
     for run in range(len(borders) - 1):
@@ -111,6 +115,7 @@ def _search(
                         beaten = np.sqrt(scratch[_SQUARES, lane]) * unit >= lists[lane, DISTANCE, k]
                         if beaten and not corner_precedes(boxes, node, columns, np.int64(lists[lane, POINT, k])):
                             near ^= 1 << lane
+                effort += 1
                 if near and nodes[node, CHILD]:
                     query = first + lowest_bit(near)
                     stack[height + 1], stack[height] = children(nodes, boxes, node, queries, query, tied & near & -near)
@@ -118,6 +123,7 @@ def _search(
                     continue
                 start = np.int64(nodes[node, START])
                 present, itself, with_hits = first_lanes(nodes[node, STOP] - start), own_points & (start == first), 0
+                effort += count_bits(near)
                 while near:  # No branch here depends on the distances.
                     lane = lowest_bit(near)
                     near &= near - 1
@@ -180,6 +186,7 @@ def _search(
                     distances[row, at], indices[row, at], before = distance, point, distance
                 complete[row], counters[1, lane] = True, 0
             active, exact = active & undecided, True
+    return effort
 
 
 @kernel(allocates=False)

@@ -11,10 +11,9 @@ from coterie.geometry._neighbors import Neighbors, empty_neighbors
 from coterie.geometry._scale import scale_for
 from coterie.geometry._sorting import ranks, sort_by_keys, sort_rows
 from coterie.geometry._spanning import join_components
-from coterie.geometry._tree import build_tree
+from coterie.geometry._tree import MAX_TREE_COLUMNS, build_tree
 from coterie.geometry._tree_search import TreeSearch
 
-MAX_TREE_COLUMNS = 32
 _SEED_NEIGHBORS = 7  # Enough to settle most links without a search.
 
 

@@ -9,6 +9,7 @@ from coterie.geometry._lanes import WIDE, fill, load, maximum, minimum
 from coterie.geometry._splitting import AXIS, CHILD, DEPTH, HIGH, LOW, START, STOP, grow, order_leaves
 from coterie.geometry._ties import second_child_precedes
 
+MAX_TREE_COLUMNS = 32
 _SUBTREE_ROWS = 1 << 16  # One task builds a subtree of this size whole.
 
 
