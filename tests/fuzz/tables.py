@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from coterie import ASCA, TableCluster
+from coterie._cli.memory import check_fits_in_memory
 from coterie.tables import read_table
 from coterie.tables._writing import write_table
 from tests.fuzz.damage import mutate
@@ -19,6 +20,7 @@ from tests.tables.forms import FORMS, saved, workbook
 NAMES = ["x", "y", "", " ", "id", "year", "lat", "lon", "cluster", "*", "^a$", "a\nb", "体重", "1", "Total", "cell"]
 TEXTS = ["", "NA", "007", "1,234", "1.234", "1.234,5", "$5", "(4)", "4-", "7%", "5 mm", "inf", "1e308", "1e-320", "٣"]
 TEXTS += ["-999", "9" * 30, "2024-01-31", "yes", "YES", "Total", "=1+1", "<r>a</r>", '5" disk', "a\nb", "\x1b[2J", "²"]
+TEXTS += [str(list(range(9))), "[1 2 3 4 5 6 7 8 9 x]", "[]"]
 VALUES = [True, 2**63 - 1, -1e300, 5e-324, float("inf"), datetime.date(1, 1, 1), datetime.datetime(2024, 1, 31, 8)]
 VALUES += [datetime.time(8), datetime.timedelta(3), decimal.Decimal("1.50")]
 NESTED = [b"\xff", [], [1.0, 2.0], [1.0, None], [float("nan")] * 9, [0.5] * 9, [[1]], ["a"], {"a": 1}]
@@ -26,6 +28,7 @@ NESTED = [b"\xff", [], [1.0, 2.0], [1.0, None], [float("nan")] * 9, [0.5] * 9, [
 
 def attempt(rng, folder):
     (folder / "input").write_bytes(rng.choice([damaged_text, damaged_binary, odd_text, odd_parquet, odd_sheet])(rng))
+    check_fits_in_memory(str(folder / "input"), fitting=True, can_scale=True)  # as the command does first
     source = read_table(folder / "input")
     model = TableCluster(ASCA(), decimal=source.decimal).fit(source.table)
     assert model.predict(source.table).tolist() == model.labels_.tolist()
@@ -40,7 +43,7 @@ def attempt(rng, folder):
 
 def damaged_text(rng):
     text = rng.choice([form for form in FORMS.values() if isinstance(form, str)])[: rng.choice([100, 1000])]
-    content = mutate(text.encode(rng.choice(["utf-8", "utf-8", "utf-16"])), rng)
+    content = mutate(text.encode(rng.choice(["utf-8", "utf-8", "utf-16", "gb18030"])), rng)
     return rng.choice([content, content, gzip.compress(content), mutate(gzip.compress(content, mtime=0), rng)])
 
 

@@ -85,8 +85,8 @@ def parse(frame: pl.DataFrame, fields: Sequence[Field], missing: Sequence[str]) 
             raise ValueError(f"Column {quoted(name)} should hold numbers, not {frame[name].dtype}.")
     numbers, strays = read_numbers(frame, spellings)
 
-    codes = pl.Series(missing, dtype=pl.String).str.strip_chars().str.to_lowercase()
-    numeric_codes = codes.cast(pl.Float64, strict=False).drop_nulls().to_list()
+    codes = [code.strip().lower() for code in missing]
+    numeric_codes = pl.Series(codes).cast(pl.Float64, strict=False).drop_nulls().to_list() if codes else []
     typed = {cells.name: cells.replace(numeric_codes, None) if numeric_codes else cells for cells in numbers}
     for field in fields:
         cells = frame[field.name]
@@ -103,7 +103,7 @@ def parse(frame: pl.DataFrame, fields: Sequence[Field], missing: Sequence[str]) 
     warnings = {}
     for name, rows in strays.items():
         found = frame[name].gather(rows).cast(pl.String)
-        unknown = ~found.str.strip_chars().str.to_lowercase().is_in(codes.to_list())
+        unknown = ~found.str.strip_chars().str.to_lowercase().is_in(codes)
         if unknown.any():
             warnings[name] = _stray_warning(name, rows.filter(unknown), found.filter(unknown))
     return pl.DataFrame([typed[field.name] for field in fields]), warnings
