@@ -133,3 +133,30 @@ def test_ctrl_c_inside_llvm_is_not_swallowed(tmp_path):
             print("stopped", double(2))
     """
     assert run(program, NUMBA_CACHE_DIR=str(tmp_path)) == "stopped 4"
+
+
+@posix
+def test_ctrl_c_does_not_wait_for_a_kernel_without_chunks():
+    program = """
+        import os, signal, threading
+        import numpy as np
+        from coterie._runtime import interruptibly, kernel
+
+        @kernel
+        def spin(state):
+            while state[0] >= 0:
+                state[0] = np.sqrt(state[0] + 1)
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        spin(np.array([-1.0]))
+        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+        try:
+            interruptibly(10**9, spin, np.zeros(1))
+        except KeyboardInterrupt:
+            print("stopped", interruptibly(10**9, divmod, 7, 2))
+        try:
+            interruptibly(10**9, divmod, 7, 0)
+        except ZeroDivisionError:
+            print("raised")
+    """
+    assert run(program) == "stopped (3, 1)\nraised"

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coterie._runtime import inline, kernel
+from coterie._runtime import inline, interruptibly, kernel
 
 
 class RootedTree(NamedTuple):
@@ -21,7 +21,8 @@ def root_tree(edges: np.ndarray) -> RootedTree:
     n = len(edges) + 1
     parent, end, edge, node, peeled = np.zeros((5, n), dtype=np.uint32)
     end[0], edge[0] = n, n - 1
-    _number(edges.astype(np.uint32, order="C"), np.zeros((n, 4), dtype=np.uint32), peeled, parent, end, edge, node)
+    state = np.zeros((n, 4), dtype=np.uint32)
+    interruptibly(n, _number, edges.astype(np.uint32, order="C"), state, peeled, parent, end, edge, node)
     return RootedTree(parent, end, edge, node)
 
 

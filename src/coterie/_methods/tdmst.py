@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from coterie._methods.rooted_tree import find_centroid, list_piece, root_tree
-from coterie._runtime import inline, kernel
+from coterie._runtime import inline, interruptibly, kernel
 
 NEITHER, ONE_WAY, MUTUAL = 0, 1, 2  # for how many of its ends an edge is a nearest-neighbour edge
 
@@ -33,7 +33,7 @@ def cut_tree(lengths: np.ndarray, edges: np.ndarray, rho: float) -> TreeCut:
 
     cut, threshold, top = np.zeros(n, dtype=np.bool_), np.zeros(n), np.zeros(n, dtype=np.uint32)
     scratch = np.zeros((5, n), dtype=np.uint32)
-    _cut_all(tree.parent, tree.end, length, kind, float(rho), cut, threshold, top, scratch)
+    interruptibly(n, _cut_all, tree.parent, tree.end, length, kind, float(rho), cut, threshold, top, scratch)
 
     node_of_edge = np.empty(n, dtype=np.intp)
     node_of_edge[tree.edge] = np.arange(n)

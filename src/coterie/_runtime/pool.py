@@ -3,11 +3,11 @@
 import os
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from functools import cache
 from numbers import Integral
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import joblib
 import numba
@@ -15,6 +15,8 @@ import numba
 from coterie._runtime import progress
 
 T = TypeVar("T")
+
+_QUICK_ITEMS = 500_000
 
 
 @cache
@@ -86,3 +88,22 @@ def map_chunks(
         if not helper.cancel():
             helper.result()
     return [results[start] for start in starts]
+
+
+def interruptibly(n_items: int, function: Callable[..., T], *arguments: Any) -> T:
+    """Call a kernel that cannot work in chunks so that Ctrl-C need not wait for it, if it has many items to go through.
+
+    After Ctrl-C the kernel runs on to its end, so it must write only to arrays that the caller then drops.
+    """
+    if n_items < _QUICK_ITEMS or threading.current_thread() is not threading.main_thread():
+        return function(*arguments)
+    outcome: Future[T] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(function(*arguments))
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=copy_context().run, args=(work,), daemon=True).start()
+    return outcome.result()

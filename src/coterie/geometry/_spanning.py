@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from coterie._runtime import kernel, progress
+from coterie._runtime import interruptibly, kernel, progress
 from coterie.geometry._links import Links, new_links
 from coterie.geometry._sorting import precedes
 
@@ -21,7 +21,7 @@ def join_components(
         links.bounds[:n_components] = np.inf
         links.bounds[sizes[:n_components].argmax()] = -1  # The costliest to search from; the others will reach it.
         find_links(links)
-        n_components = _merge(points, links, n_components, sizes, lengths, edges, scratch)
+        n_components = interruptibly(n_points, _merge, points, links, n_components, sizes, lengths, edges, scratch)
         if n_points > 100_000:
             progress.advance(
                 "Spanning tree", n_points.bit_length() - n_components.bit_length(), n_points.bit_length() - 1

@@ -19,7 +19,7 @@ _QUERY_COST = 5000  # The fixed part of a query in the blocks.
 
 
 class TreeSearch:
-    """Runs the tree's kernels on the thread pool, or the blocks where it prunes too little. The results are the same."""
+    """Runs the tree's kernels on the thread pool, or the blocks where it prunes too little. Both answer alike."""
 
     def __init__(self, tree: Tree, n_jobs: int | None) -> None:
         self.tree = tree
