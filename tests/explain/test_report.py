@@ -1,8 +1,6 @@
 import datetime
 import json
 import re
-import shutil
-import subprocess
 from html.parser import HTMLParser
 
 import numpy as np
@@ -11,9 +9,9 @@ import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
+from tests.explain.browser import CHROMIUM, browse
 from tests.explain.given import blobs, explain, explain_table, penguins
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 MARKUP = "\"'><img src=x>{{7*7}}"
 
 
@@ -144,15 +142,7 @@ def test_in_a_browser_nothing_overflows_and_markup_is_inert(tmp_path):
         dots: [...page.querySelectorAll("#picture circle")].filter(dot => dot.getBoundingClientRect().width).length
     })))"""
     (tmp_path / "frames.html").write_text(f"{''.join(frames)}<script>{measure}</script>")
-    flags = ["--headless", "--no-sandbox", "--disable-background-networking", "--allow-file-access-from-files"]
-    command = [
-        CHROMIUM,
-        *flags,
-        f"--user-data-dir={tmp_path / 'profile'}",
-        "--dump-dom",
-        (tmp_path / "frames.html").as_uri(),
-    ]
-    dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
+    dom = browse(tmp_path / "frames.html", "--allow-file-access-from-files", "--dump-dom")
     found = json.loads(Page(dom).text)
     assert [(page["overflow"], page["images"]) for page in found] == [(0, 0)] * 4
     assert [page["dots"] for page in found] == [342 + 3] * 2 + [50 + 2] * 2
