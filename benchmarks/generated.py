@@ -61,6 +61,16 @@ def few(rng):
     return _blobs(rng, groups * int(rng.choice([20, 35])), int(rng.choice([2, 2, 3])), groups, rng.choice(_TAILS))
 
 
+def tight(rng):
+    """Groups of a dozen rows or fewer that lie far apart, by themselves or beside large ones."""
+    groups, columns = int(rng.choice([3, 6, 20])), int(rng.choice([2, 3, 5, 10]))
+    sizes = rng.integers(6, 14, groups) * np.where(rng.random(groups) < rng.choice([0, 0.5]), 15, 1)
+    centres = rng.normal(size=(groups, columns))
+    centres *= rng.uniform(8, 14) / KDTree(centres).query(centres, 2)[0][:, 1].min()
+    labels = np.repeat(np.arange(groups), sizes)
+    return centres[labels] + rng.normal(size=(len(labels), columns)), labels
+
+
 def column(rng):
     """Blobs in one column, where every chance gap parts the rows."""
     groups = int(rng.integers(1, 6))
@@ -197,7 +207,8 @@ def single(rng):
     return X, np.zeros(len(X), int)
 
 
-FAMILIES = (blobs, table, curves, regions, noisy, drawn, trails, structureless, bridged, single, streaks, few, column)
+FAMILIES = (blobs, table, curves, regions, noisy, drawn, trails, structureless)
+FAMILIES += (bridged, single, streaks, few, column, tight)
 
 
 def generate(per_family, seed=0):

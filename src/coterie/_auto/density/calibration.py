@@ -11,6 +11,7 @@ UNMISTAKABLE = 3.0  # unless it clears the bar this many times over.
 
 # A dip's evidence is its depth in standard errors, over a bar that moves with how likely a valley was there.
 VALLEY_BAR = 1.85
+LOWEST_BAR = 1.3
 CHANCE_DIP = 2.19  # The dips along one border add up only as far as they pass this.
 PER_LINK_TRIED = 0.67  # A long chain of patches has many links that could dip by chance.
 PER_CROSSING = 0.76  # Near neighbours on opposite sides speak against a border.

@@ -4,8 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coterie._auto.density.patches import Patches, neighboring_pairs
+from coterie._auto.density.gaussians import Gaussians, Members, longest_axis
+from coterie._auto.density.merging import list_pairs
+from coterie._auto.density.patches import Patches
 from coterie._auto.forest import components
+from coterie._runtime import kernel
 from coterie.geometry import nearest_neighbors, spanning_tree
 
 N_NEIGHBORS = 10
@@ -25,7 +28,8 @@ class Contacts(NamedTuple):
 
 def find_contacts(patches: Patches, columns: np.ndarray, weights: np.ndarray) -> Contacts:
     count, (best, second) = len(patches.gaussians.masses), patches.leaders
-    pairs = neighboring_pairs(patches.leaders, count, 0.0)
+    pairs = np.empty((len(weights), 2), np.int64)
+    pairs = pairs[: list_pairs(patches.leaders, 0.0, np.zeros((count, count)), pairs)]
     if components(pairs, count).any():
         pairs = np.unique(np.concatenate((pairs, np.sort(spanning_tree(patches.gaussians.means, n_jobs=1)[1]))), axis=0)
 
@@ -49,14 +53,21 @@ def find_contacts(patches: Patches, columns: np.ndarray, weights: np.ndarray) ->
     heights = np.where(sizes, np.bincount(best, log_densities, count) / np.maximum(sizes, 1), log_densities.min())
     along = np.where(flux > 0, pair_sums(best * count + second, shared * log_densities) / (flux + 1e-300), np.inf)
     saddles = np.minimum(along, heights[pairs].min(axis=1))
-    return Contacts(pairs, flux + 1e-12, crossing, saddles, heights, float(dimension), _flatness(patches, weights))
+    flatness = _flatness(patches.gaussians, patches.members, weights, np.empty((2, len(columns))))
+    return Contacts(pairs, flux + 1e-12, crossing, saddles, heights, float(dimension), flatness)
 
 
-def _flatness(patches: Patches, weights: np.ndarray) -> float:
-    gaussians, members = patches.gaussians, patches.members
-    owners = np.repeat(np.arange(len(gaussians.masses)), np.diff(members.starts))
-    longest = np.linalg.eigh(gaussians.covariances)[1][..., -1]
-    squares = np.einsum("ij,ji->i", longest[owners], members.columns - gaussians.means.T[:, owners]) ** 2
-    masses = members.shares * weights[members.rows]
-    zeroth, second, fourth = (np.bincount(owners, masses * squares**power, len(longest)) for power in range(3))
-    return float(np.maximum(3 - fourth * zeroth / (second**2 + 1e-200), 0) @ gaussians.masses / gaussians.masses.sum())
+@kernel(allocates=False)
+def _flatness(gaussians: Gaussians, members: Members, weights: np.ndarray, scratch: np.ndarray) -> float:
+    total, flatness, axis = 0.0, 0.0, scratch[0]
+    for k in range(len(gaussians.masses)):
+        longest_axis(gaussians.covariances[k], scratch)
+        zeroth = second = fourth = 0.0
+        for entry in range(members.starts[k], members.starts[k + 1]):
+            along, mass = 0.0, members.shares[entry] * weights[members.rows[entry]]
+            for a in range(len(axis)):
+                along += axis[a] * (members.columns[a, entry] - gaussians.means[k, a])
+            zeroth, second, fourth = zeroth + mass, second + mass * along**2, fourth + mass * along**4
+        total += gaussians.masses[k]
+        flatness += gaussians.masses[k] * max(3 - fourth * zeroth / (second**2 + 1e-200), 0.0)
+    return flatness / total

@@ -9,8 +9,9 @@ from coterie._auto.density.gaps import Gaps, find_gaps
 from coterie._auto.density.levels import review_valleys
 from coterie._auto.density.linking import link_patches
 from coterie._auto.density.mixture import Mixture, best_patches, group_rows
-from coterie._auto.density.patches import fit_patches, seed_size
+from coterie._auto.density.patches import fit_patches
 from coterie._auto.density.rounding import Sites, undo_rounding
+from coterie._auto.density.seeding import seed_size
 from coterie._auto.forest import join_small
 from coterie._runtime import map_chunks
 from coterie.geometry import Space
@@ -68,7 +69,7 @@ def _fit_pieces(sites: Sites, gaps: Gaps, pieces: np.ndarray) -> list[_Piece]:
     dimensions = min(points.shape[1], MAX_DIMENSIONS)
     sizes = np.bincount(gaps.pieces, gaps.sizes)
     wanted = np.minimum(sizes, np.maximum(sizes * SAMPLE / len(points), PIECE_SAMPLE))
-    least = np.array([seed_size(count, dimensions) for count in wanted.tolist()]) * sizes / wanted
+    least = seed_size(wanted, dimensions) * sizes / wanted
     seeds = join_small(gaps.edges[~gaps.cut], gaps.sizes, least[gaps.pieces])[0]
     order, stops = group_rows(pieces), sizes.cumsum().astype(np.intp)
 
@@ -125,7 +126,7 @@ def _fit_piece(points: np.ndarray, masses: np.ndarray, seeds: np.ndarray, enclos
     # Uneven weights hold less information than their sum suggests: count them as Kish's effective sample.
     weights = masses / masses.max()
     weights *= weights.sum() / (weights @ weights)
-    patches = fit_patches(columns, weights, seeds)
+    patches = fit_patches(columns, weights, seeds, seeds.max() + 1, 3 * seed_size(len(seeds), len(columns)))
     gaussians = patches.gaussians
     links, evidence = np.empty((0, 2), np.intp), np.empty(0)
     if len(gaussians.masses) > 1:

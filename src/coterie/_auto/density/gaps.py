@@ -12,6 +12,7 @@ from coterie.geometry import Space, nearest_neighbors
 N_NEIGHBORS = 10
 CORE_NEIGHBOR = 4  # Few enough to see a narrow lane, and enough that a chain of stray points is no bridge.
 FRAGMENT_SIZE = 6
+TINY = 14  # In a group this small every point is on the border, and the last neighbour may lie outside.
 FACING_REACH = 3.0  # Fragments face each other across a gap if their centres are within this many gap widths.
 
 
@@ -63,6 +64,7 @@ def _mean_log_radii(distances: np.ndarray, fragments: np.ndarray, sizes: np.ndar
 # The expected log ratios of two neighbours' distances, times the dimension: sums of 1 / rank.
 _LOG_10TH_OVER_5TH = sum(1 / rank for rank in range(5, 10))
 _LOG_10TH_OVER_1ST = sum(1 / rank for rank in range(1, 10))
+_LOG_CORE_OVER_1ST = sum(1 / rank for rank in range(1, CORE_NEIGHBOR))
 
 
 def _evidence(
@@ -82,18 +84,19 @@ def _evidence(
     )
     sides = sums[branches]
     counts, means = sides[..., 0], sides[..., 1:] / sides[..., :1]
-    dimensions = 1 / np.clip(means[..., 1], 1 / 9, 1)
+    total = sums[-1, 0]
+    means[counts <= TINY, 1] = ((radii[1] - radii[0]) * sizes).sum() / total / _LOG_CORE_OVER_1ST
+    dimensions = 1 / means[..., 1].clip(1 / 9, 1)
     fall = (dimensions * (np.log(levels)[:, None] - means[..., 0])).min(axis=1) - fitted.CHANCE_FALL
 
     smaller = counts.argmin(axis=1)
     size, means = counts.min(axis=1), means[np.arange(len(levels)), smaller]
     # A strip that is two-dimensional between points may be one-dimensional between fragments.
-    border = size ** (1 - np.clip(np.maximum(means[:, 1], means[:, 2]), 1 / 9, 1))
+    border = size ** (1 - np.maximum(means[:, 1], means[:, 2]).clip(1 / 9, 1) * (size > TINY))
     border += fitted.FACING_WEIGHT * np.maximum(facing - fitted.FACING_FREE, 0)
-    total = sizes.sum()
     longest_chance_gap = max(np.log(np.log(total) / 7), 0)
     places_tried = 1 + fitted.SMALL_SHARE_COST * np.log(total / size)
-    bar = (fitted.GAP_BAR + longest_chance_gap) * places_tried * (1 + 3 / size)
+    bar = (fitted.GAP_BAR + longest_chance_gap) * places_tried
     return fall * np.sqrt(border) / bar, fall, size / total
 
 

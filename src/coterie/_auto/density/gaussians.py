@@ -32,9 +32,48 @@ class Members(NamedTuple):
     pulls: np.ndarray  # Below 1 in the tail, where a row has less say.
 
 
-def empty_gaussians(count: int, dimensions: int) -> Gaussians:
-    square = (count, dimensions, dimensions)
-    return Gaussians(np.empty(count), np.empty(square[:2]), np.empty(square), np.empty(square), np.empty(count))
+@inline
+def empty_gaussians(count: int, d: int) -> Gaussians:
+    square = (count, d, d)
+    return Gaussians(np.empty(count), np.empty((count, d)), np.empty(square), np.empty(square), np.empty(count))
+
+
+@inline
+def first_gaussians(gaussians: Gaussians, count: int) -> Gaussians:
+    masses, means, covariances, whiteners, heights = gaussians
+    return Gaussians(masses[:count], means[:count], covariances[:count], whiteners[:count], heights[:count])
+
+
+@kernel(allocates=False)
+def drop_empty(gaussians: Gaussians) -> int:
+    """Move the Gaussians that have any mass to the front, and count them."""
+    masses, means, covariances, whiteners, heights = gaussians
+    count = 0
+    for k in range(len(masses)):
+        masses[count], heights[count] = masses[k], heights[k]
+        for a in range(means.shape[1]):
+            means[count, a] = means[k, a]
+            for b in range(means.shape[1]):
+                covariances[count, a, b], whiteners[count, a, b] = covariances[k, a, b], whiteners[k, a, b]
+        count += masses[count] > 1e-3
+    return count
+
+
+@kernel(allocates=False)
+def longest_axis(covariance: np.ndarray, scratch: np.ndarray) -> None:
+    """Make ``scratch[0]`` the direction of most variance, by power iteration. Among near equals, any will do."""
+    axis, image = scratch[0], scratch[1]
+    for a in range(len(axis)):
+        axis[a] = 1 / (a + np.pi)  # No grid or diagonal is at right angles to this.
+    for _ in range(16):
+        length = 1e-300
+        for a in range(len(axis)):
+            image[a] = 0.0
+            for b in range(len(axis)):
+                image[a] += covariance[a, b] * axis[b]
+            length += abs(image[a])
+        for a in range(len(axis)):
+            axis[a] = image[a] / length
 
 
 @inline
@@ -135,8 +174,15 @@ def rank_gaussians(
     return densities, leaders, tops[:2]
 
 
+@inline
 def members_of(columns: np.ndarray, starts: np.ndarray, rows: np.ndarray) -> Members:
-    return Members(starts, rows, columns.take(rows, axis=1), np.ones(len(rows)), np.ones(len(rows)))
+    members = Members(starts, rows, np.empty((len(columns), len(rows))), np.empty(len(rows)), np.empty(len(rows)))
+    for a in range(len(columns)):
+        for entry in range(len(rows)):
+            members.columns[a, entry] = columns[a, np.uint64(rows[entry])]
+    for entry in range(len(rows)):
+        members.shares[entry] = members.pulls[entry] = 1.0
+    return members
 
 
 @kernel(allocates=False)

@@ -9,7 +9,6 @@ from coterie._auto.density.groups import Groups
 
 NESTED = 2.0  # Two like Gaussians no farther apart than this, in standard deviations, have a single peak.
 TILE_SEPARATION = 3.5  # How far apart the patches of an evenly filled shape lie.
-LOWEST_BAR = 1.3
 SCATTER_SPACING = 1.0  # Scattered rows lie farther apart than their neighbour's by this much, on a log scale,
 SCATTER_SHARE = 0.06  # and weigh less than this share of it, times that figure squared.
 
@@ -104,4 +103,4 @@ class Judge:
             dip = max(dip, whole * (separation > NESTED))
         crossing = log((border.crossing + 2) / border.expected_crossing)
         bar = self._bar + fitted.PER_LINK_TRIED * log(links) + fitted.PER_CROSSING * crossing - border.oddness
-        return dip / max(bar, LOWEST_BAR)
+        return dip / max(bar, fitted.LOWEST_BAR)
