@@ -13,7 +13,6 @@ from functools import partial
 from multiprocessing import get_context
 from statistics import geometric_mean
 
-import numpy as np
 from sklearn.cluster import HDBSCAN
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
