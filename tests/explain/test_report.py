@@ -92,6 +92,14 @@ def test_one_far_row_does_not_squeeze_the_picture(tmp_path):
 
 
 @pytest.mark.filterwarnings("error")
+def test_a_stray_far_beyond_tiny_values_does_not_overflow(tmp_path):
+    X, labels = blobs([300, 200], 2)
+    X *= 1e-200
+    X[0] = -1e150
+    assert "drawn at its edge" in report(explain(X, labels), tmp_path)
+
+
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("seed", range(120))
 def test_odd_data_gives_finite_facts_and_pages(seed, tmp_path):
     random = np.random.default_rng(seed)

@@ -41,6 +41,8 @@ class Encoder:
         self._store = store
 
     def encode(self, value: Any, where: str) -> Any:
+        if type(value) in (int, str) or (type(value) is float and math.isfinite(value)):  # most of a long summary
+            return value
         if isinstance(value, np.number | np.bool_) and value.dtype.kind in ARRAY_KINDS:
             return {"type": "scalar", "dtype": value.dtype.name, "value": self.encode(value.item(), where)}
         if isinstance(value, float) and not math.isfinite(value):

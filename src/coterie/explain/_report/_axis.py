@@ -28,7 +28,8 @@ class Axis:
         self._start, self._length = start - padding, end - start + 2 * padding
 
     def place(self, values: np.ndarray) -> np.ndarray:
-        return np.clip((self._warp(values) - self._start) / self._length, 0.005, 0.995)
+        offsets = np.clip(self._warp(values) - self._start, 0, self._length)  # or a far stray would overflow
+        return np.clip(offsets / self._length, 0.005, 0.995)
 
     def ticks(self, at_most: int) -> list[tuple[float, str]]:
         """Round values, as their places and their labels."""
