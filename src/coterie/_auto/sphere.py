@@ -11,8 +11,7 @@ def on_sphere(X: np.ndarray) -> np.ndarray:
     for name, degrees, limit in (("latitude", latitudes, 90), ("longitude", longitudes, 360)):
         if np.abs(degrees).max() > limit:
             row = np.argmax(np.abs(degrees) > limit)
-            raise ValueError(
-                f'metric="haversine" needs latitude, then longitude, in degrees, but row {row} has {name} {degrees[row]:g}.'
-            )
+            found = f"row {row} has {name} {degrees[row]:g}"
+            raise ValueError(f'metric="haversine" needs latitude, then longitude, in degrees, but {found}.')
     ring = cosdg(latitudes)
     return np.column_stack((ring * cosdg(longitudes), ring * sindg(longitudes), sindg(latitudes)))

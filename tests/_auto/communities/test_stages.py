@@ -6,7 +6,7 @@ from sklearn.metrics import adjusted_rand_score
 from coterie._auto.communities.graph import contract, neighbor_graph, renumber
 from coterie._auto.communities.merging import merge_tree
 from coterie._auto.communities.necks import Necks, local_scales
-from coterie._auto.communities.partition import partition
+from coterie._auto.communities.partition import partition, subdivide
 from coterie._auto.communities.scale import _agreements
 from tests.naive import communities as naive
 
@@ -86,3 +86,11 @@ def test_evidence_grows_with_the_gap():
         necks = Necks(neighbor_graph(distances, indices, np.ones(1200)), distances, 1)
         evidence.append(necks.evidence((X[:, 0] > 0).astype(np.int32), np.array([[0, 1]]))[0])
     assert evidence[0] < 1 < evidence[1] < evidence[2]
+
+
+def test_pieces_stay_within_their_groups():
+    graph = random_graph()
+    labels = np.arange(120, dtype=np.int32) % 3
+    pieces, groups = subdivide(graph, labels, 0.5)
+    assert (groups[pieces] == labels).all()
+    assert len(groups) < 40

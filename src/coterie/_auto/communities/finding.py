@@ -3,17 +3,18 @@
 import numpy as np
 
 from coterie._auto.borders import intrinsic_dimension
-from coterie._auto.communities.graph import REACH_RANK, contract, neighbor_graph
+from coterie._auto.communities.graph import REACH_RANK, Graph, contract, neighbor_graph
 from coterie._auto.communities.joining import keep_distinct_groups
 from coterie._auto.communities.merging import merge_tree
 from coterie._auto.communities.necks import Necks
-from coterie._auto.communities.partition import improve, partition
+from coterie._auto.communities.partition import improve, partition, subdivide
 from coterie._auto.communities.scale import most_typical_partition
 from coterie._auto.forest import components
 from coterie.geometry._graph_space import GraphSpace
 
 N_NEIGHBORS = 20
 _FRAGMENT_PRICE = 6.0  # Five times the highest on the ladder, so that all its partitions can be built from fragments.
+_PIECE_PRICE = 1.5  # Just above the ladder: the largest pieces that may still move from one cluster to another.
 _REFUTED = 0.5  # The evidence left to a cut that the price would make but that has no neck.
 _UNLINKED = 20.0  # The evidence between parts that no link joins.
 
@@ -27,7 +28,8 @@ def find_community_tree(space: GraphSpace) -> tuple[np.ndarray, np.ndarray, np.n
     graph = neighbor_graph(distances, indices, space.weights)
     fragments = partition(graph, _FRAGMENT_PRICE)
     clusters, price = most_typical_partition(contract(graph, fragments), space.n_jobs)
-    labels = keep_distinct_groups(Necks(graph, distances, space.n_jobs), improve(graph, clusters[fragments], price))
+    labels, fragments = _polish(graph, improve(graph, clusters[fragments], price), price)
+    labels = keep_distinct_groups(Necks(graph, distances, space.n_jobs), labels)
 
     _, firsts, fragments = np.unique(labels.astype(np.int64) << 32 | fragments, return_index=True, return_inverse=True)
     clusters = labels[firsts]
@@ -42,6 +44,15 @@ def _nearest_few(distances: np.ndarray, indices: np.ndarray) -> tuple[np.ndarray
     n = len(distances)
     k = max(round(n ** (1 / 3)), round(min(2 * N_NEIGHBORS / intrinsic_dimension(distances), n / 4)), REACH_RANK)
     return np.ascontiguousarray(distances[:, :k]), np.ascontiguousarray(indices[:, :k])
+
+
+def _polish(graph: Graph, labels: np.ndarray, price: float) -> tuple[np.ndarray, np.ndarray]:
+    """Better labels, and new fragments. The first fragments straddle borders that were not yet known."""
+    fragments, clusters = subdivide(graph, labels, _FRAGMENT_PRICE)
+    coarse = contract(graph, fragments)
+    pieces, groups = subdivide(coarse, improve(coarse, clusters, price), _PIECE_PRICE)
+    clusters = improve(coarse, improve(contract(coarse, pieces), groups, price)[pieces], price)
+    return improve(graph, clusters[fragments], price), fragments
 
 
 def _evidence(margins: np.ndarray, ends: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from coterie._auto.communities.necks import Necks
 from coterie._auto.forest import components
 
 _CLEAR = 3.0  # Evidence that chance does not reach, however many necks are tried.
+_INWARD = 2  # The pieces of a cloud have over this many times more links with each other than with the rest.
 _PARTNERS = 3  # A group that merges into none of this many closest neighbours will not merge into a farther one.
 
 
@@ -14,9 +15,10 @@ def keep_distinct_groups(necks: Necks, labels: np.ndarray) -> np.ndarray:
     """Join the groups that are pieces of one cloud."""
     coarse = contract(necks.graph, labels)
     unions = _join_without_necks(necks, labels, coarse)
-    # The pieces of a cloud have most of their outer links with each other. Loose groups that touch everything do not.
+    # A loose group that touches everything has no neck either, but it makes no cloud with its neighbours.
     owners = unions[coarse.sources()]
-    inward = np.bincount(owners, np.where(owners == unions[coarse.targets], 1, -1) * coarse.strengths, len(unions)) > 0
+    votes = np.where(owners == unions[coarse.targets], 1, -_INWARD) * coarse.strengths
+    inward = np.bincount(owners, votes, len(unions)) > 0
     unions = renumber(np.where(inward[unions], unions, len(unions) + np.arange(len(unions))))
     labels, coarse = unions[labels], contract(coarse, unions)
     return _join_without_clear_necks(necks, labels, coarse)[labels]

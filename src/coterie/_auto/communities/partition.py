@@ -42,6 +42,15 @@ def improve(graph: Graph, labels: np.ndarray, price: float, seed: int = 0) -> np
     return renumber(labels)
 
 
+def subdivide(graph: Graph, labels: np.ndarray, price: float) -> tuple[np.ndarray, np.ndarray]:
+    """A partition at this price whose pieces each lie within one of the given groups, and each piece's group."""
+    inside = labels[graph.sources()] == labels[graph.targets]
+    pieces = partition(graph._replace(strengths=graph.strengths * inside), price)
+    groups = np.empty(pieces.max() + 1, np.int32)
+    groups[pieces] = labels
+    return pieces, groups
+
+
 @kernel(allocates=False)
 def _sweep(
     graph: Graph,

@@ -13,6 +13,7 @@ PRICES = 0.05 * 2 ** (np.arange(28) / 6)
 # quarters of all. In many dimensions, where the test for necks is weakest, structureless data has no such partition.
 _ENOUGH_GAIN = 3.5
 _ENOUGH_KEPT = 0.5, 0.75
+_CLOSENESS = 1.5  # Agreements count by this power: at 1 the choice may fall between two scales, and at 2 it is erratic.
 
 
 def most_typical_partition(graph: Graph, n_jobs: int | None) -> tuple[np.ndarray, float]:
@@ -27,7 +28,8 @@ def most_typical_partition(graph: Graph, n_jobs: int | None) -> tuple[np.ndarray
     tight = [rung for chunk in map_chunks(climb, len(PRICES), n_jobs, chunk_size, "Communities") for rung in chunk]
     if not tight:
         return np.zeros(len(graph.volumes), np.int32), PRICES[0]
-    return tight[_agreements(np.array([labels for labels, _ in tight]), graph.volumes).sum(axis=1).argmax()]
+    agreements = _agreements(np.array([labels for labels, _ in tight]), graph.volumes)
+    return tight[(agreements.clip(0) ** _CLOSENESS).sum(axis=1).argmax()]
 
 
 @kernel(allocates=False)
