@@ -28,6 +28,7 @@ from coterie.geometry._lanes import (
 )
 from coterie.geometry._scale import squared_limit
 from coterie.geometry._shortlist import DISTANCE, POINT, insert, shortlists
+from coterie.geometry._sorting import precedes
 from coterie.geometry._splitting import CHILD, START, STOP
 from coterie.geometry._ties import TIE_ZONE, corner_precedes
 from coterie.geometry._tree import Tree, children, squared_distances, squared_gaps
@@ -141,7 +142,13 @@ def _search(
                         hits &= hits - 1
                         square = scratch[_SQUARES + lane, hit]
                         if exact:
-                            insert(lists, lane, np.sqrt(square) * unit, start + hit, points)
+                            distance = np.sqrt(square) * unit
+                            # On a grid most hits tie with a list that is already full of their equals.
+                            if distance < lists[lane, DISTANCE, k] or (
+                                distance == lists[lane, DISTANCE, k - 1]
+                                and precedes(points, start + hit, np.int64(lists[lane, POINT, k - 1]))
+                            ):
+                                insert(lists, lane, distance, start + hit, points)
                         else:
                             key = from_bits(to_bits(square) & ~key_mask | start + hit)
                             scratch[np.uint64(_WAITING + waiting), lane] = key
