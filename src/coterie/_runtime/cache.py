@@ -47,7 +47,7 @@ class KernelCache(NullCache):
         progress.compiling()
         return None
 
-    def save_overload(self, signature: Any, result: CompileResult) -> None:
+    def save_overload(self, signature: Any, result: Any) -> None:
         if result.library.has_dynamic_globals:  # Addresses in this process mean nothing in the next.
             return
         name = self._file_name(signature, result.target_context)

@@ -54,7 +54,7 @@ class BlockSearch:
         return self._search(self._rows, np.arange(len(self.points)), k, _NO_LINKS, self._magnitude)
 
     def query(self, Q: np.ndarray, k: int, magnitude: float) -> tuple[np.ndarray, np.ndarray]:
-        queries = self._prepare(np.require(Q, requirements="CAW"))
+        queries = self._prepare(np.require(Q, requirements=["C", "A", "W"]))
         return self._search(queries, np.arange(len(Q)), k, _NO_LINKS, max(magnitude, self._magnitude))[:2]
 
     def link(self, links: Links) -> None:

@@ -10,14 +10,16 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from coterie._runtime import inline
 
 WIDE = 32
 NARROW = 8
+
+intrinsic: Any = extending.intrinsic  # Its annotations count the typing context among the arguments of a call.
 
 
 class Lanes(types.Type):

@@ -4,6 +4,9 @@ Every point has a tag. A point's outsiders have a lower tag or, if links go `bot
 as tags, that is a round of Boruvka's algorithm; with ranks by density, it finds the nearest denser point.
 """
 
+# To Numba, int and np.int64 are one type.
+# mypy: disable-error-code="assignment"
+
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +38,7 @@ def new_links(tags: np.ndarray, both_ways: bool, cores: np.ndarray | None = None
     count = len(tags)
     padded = np.zeros(count + WIDE, np.int32)
     padded[:count] = tags
-    cores = np.empty(0) if cores is None else np.require(cores, requirements="CAW")
+    cores = np.empty(0) if cores is None else np.require(cores, requirements=["C", "A", "W"])
     return Links(padded, both_ways, cores, np.full(count, UNKNOWN, np.int32), np.zeros(count), np.full(count, np.inf))
 
 

@@ -1,5 +1,8 @@
 """Boruvka's algorithm. Edges are ordered by length and then as pairs of points, so the tree is unique."""
 
+# To Numba, int and np.int64 are one type.
+# mypy: disable-error-code="assignment"
+
 from collections.abc import Callable
 
 import numpy as np
