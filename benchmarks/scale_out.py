@@ -226,8 +226,8 @@ def k_means(files, n_rows):
     return labels
 
 
-def rival(folder, sizes=(20_000_000,), patience=10):
-    """The rival is stopped once it has taken `patience` times as long as coterie, or two minutes if that is more."""
+def rival(folder, sizes=(5_000_000, 200_000_000), patience=4):
+    """The rival is stopped once it has taken `patience` times as long as coterie, or 70 seconds if that is more."""
 
     def give_up(*_):
         raise TimeoutError
@@ -240,7 +240,7 @@ def rival(folder, sizes=(20_000_000,), patience=10):
             import_module("dask_ml.cluster"), client.run(lambda: import_module("dask_ml.cluster") and None)
             ours, labels = best_time(partial(whole_job, files := parquet_files(folder, n_rows)), 1)
             lines.append((f"{n_rows:,}", "coterie", ours, 1.0, accuracy(labels.partitions[0].compute())))
-            signal.alarm(limit := int(max(patience * ours, 120)))
+            signal.alarm(limit := int(max(patience * ours, 70)))
             try:
                 theirs, labels = best_time(partial(k_means, files, n_rows), 1)
                 signal.alarm(0)

@@ -128,6 +128,15 @@ def test_bad_input_gets_one_line(on_cluster, table, line, message):
     assert message in done.err
 
 
+def test_a_cluster_with_another_version_is_refused(on_cluster, monkeypatch):
+    monkeypatch.setattr(scheduler, "__version__", "99")
+    monkeypatch.setattr("coterie.__version__", "99")  # The scheduler is in this process.
+    done = on_cluster("cluster penguins.csv -o out")
+    assert (done.status, _hidden()) == (2, [])
+    assert "The worker tcp://127.0.0.1" in done.err
+    assert "Install coterie 99" in done.err
+
+
 def test_an_address_where_nothing_answers(coterie, monkeypatch):
     monkeypatch.setattr(scheduler, "CONNECT_SECONDS", 0.3)
     with socket.socket() as ours:

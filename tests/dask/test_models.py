@@ -79,7 +79,7 @@ def test_fitting_again_in_memory_forgets_the_summary(model):
 
 @pytest.mark.parametrize("dtype", [np.float16, np.float32, np.int32])
 def test_other_types_of_number(dtype):
-    labels = cluster((LAZY * 50).astype(dtype))
+    labels = cluster((LAZY * 50).astype(dtype), summary_size=3000)
     assert adjusted_rand_score(labels.compute(), GROUPS) > 0.999
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from distributed import Client, KilledWorker, LocalCluster
 
+from coterie import __version__
 from coterie._cli.memory import memory_limit
 from coterie._cli.terminal import Display
 from coterie._runtime import thread_count
@@ -46,6 +47,7 @@ def connected(address: str, display: Display) -> Iterator[None]:
                 client = stack.enter_context(Client(address, timeout=CONNECT_SECONDS))
             except (OSError, ValueError) as error:
                 raise ValueError(f"--scheduler {address}: no Dask scheduler answers there ({error}).") from None
+            _check_installed(client)
             if not client.nthreads():
                 display.say(f"Note: {address} has no workers yet. The work starts when one joins.")
         try:
@@ -54,3 +56,17 @@ def connected(address: str, display: Display) -> Iterator[None]:
             raise ValueError("Workers keep dying on one piece, as they do when they have too little memory.") from None
         except CancelledError as error:
             raise ValueError(f"The cluster gave up the work ({error}).") from None
+
+
+def _check_installed(client: Client) -> None:
+    def version() -> str | None:  # A local function travels whole, so it runs where there is no coterie.
+        try:
+            return __import__("coterie").__version__
+        except ImportError:
+            return None
+
+    workers = {f"The worker {address}": found for address, found in client.run(version).items()}
+    for name, found in ({"The scheduler": client.run_on_scheduler(version)} | workers).items():
+        if found != __version__:
+            has = f"coterie {found}" if found else "no coterie"
+            raise ValueError(f"{name} has {has}. Install coterie {__version__} on the scheduler and on every worker.")

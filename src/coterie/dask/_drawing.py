@@ -12,7 +12,7 @@ import numpy as np
 from coterie.dask._anchors import Remote
 from coterie.dask._pilot import Rows, stack
 
-PER_STRATUM = 32  # Enough rows for the gap stage to see a group.
+PER_STRATUM = 64  # Enough rows for the gap stage to tell a group from chance among tens of thousands.
 CERTAIN = 6.0  # A row with this excess is drawn however many rows there are, unless its stratum is full.
 MAX_SKIPPED_ROWS = 1_000
 
