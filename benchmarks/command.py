@@ -1,10 +1,11 @@
-"""The command beside the scripts that it replaces: python -m benchmarks.command {start,large} [--rows N]"""
+"""The command beside the scripts that it replaces: python -m benchmarks.command {start,large}"""
 
 import argparse
 import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -26,10 +27,11 @@ table.to_csv(sys.argv[2], index=False)
 """
 
 
-def seconds(arguments, repeats=1, **environment):
+def seconds(arguments, repeats=1, limit=None, **environment):
     """The wall time of a whole Python process."""
     command, environment = [sys.executable, *map(str, arguments)], os.environ | environment
-    return best_time(lambda: subprocess.run(command, check=True, capture_output=True, env=environment), repeats, 10)[0]
+    run = partial(subprocess.run, command, check=True, capture_output=True, env=environment, timeout=limit)
+    return best_time(run, repeats, 10)[0]
 
 
 def start(folder):
@@ -40,7 +42,7 @@ def start(folder):
     print_table(["penguins.csv", "seconds", "against the imports"], [(*row, row[1] / imports) for row in rows])
 
 
-def large(folder, n_rows):
+def large(folder, n_rows, limit):
     rng = np.random.default_rng(0)
     groups = rng.integers(20, size=n_rows)
     X = (rng.normal(size=(n_rows, 6)) + rng.uniform(-15, 15, (20, 6))[groups]) * [1, 3, 10, 30, 100, 300]
@@ -58,7 +60,11 @@ def large(folder, n_rows):
     }
     rows = []
     for name, arguments in runs.items():
-        time = seconds(arguments)
+        try:
+            time = seconds(arguments, limit=limit if RIVAL in arguments else None)
+        except subprocess.TimeoutExpired:
+            rows.append((name, f"stopped at {limit}", f"over {limit / rows[0][1]:.3g}", "-"))
+            continue
         labels = pl.read_csv(output, columns=["cluster"])["cluster"]
         rows.append((name, time, time / rows[0][1] if rows else 1.0, adjusted_rand_score(groups, labels)))
     print_table([f"{n_rows:,} x 6", "seconds", "against the first", "ARI"], rows)
@@ -68,6 +74,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["start", "large"])
     parser.add_argument("--rows", type=int, default=5_000_000)
+    parser.add_argument("--limit", type=int, help="stop the rival after this many seconds")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        start(Path(name)) if given.what == "start" else large(Path(name), given.rows)
+        start(Path(name)) if given.what == "start" else large(Path(name), given.rows, given.limit)
