@@ -2,7 +2,9 @@ import json
 import socket
 from pathlib import Path
 
+import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from sklearn.datasets import make_blobs
@@ -68,6 +70,13 @@ def test_text_files_in_folders_give_the_result_of_one_file(on_cluster, coterie):
     assert split.out.splitlines()[1:] == whole.out.splitlines()[1:]
     written = pl.concat([pl.read_csv(f"out/half={half}/rows.csv", infer_schema=False) for half in (1, 2)])
     assert written.drop("outlier_score").equals(pl.read_csv("whole.csv", infer_schema=False).drop("outlier_score"))
+
+
+def test_the_index_that_dask_writes_is_no_measurement(on_cluster):
+    rng = np.random.default_rng(0)
+    parts = [pd.DataFrame(rng.normal(size=(500, 2)), columns=["a", "b"]).sample(200, random_state=i) for i in range(3)]
+    dd.from_map(parts.__getitem__, range(3)).to_parquet("data", write_metadata_file=True)
+    assert json.loads(on_cluster("cluster data --json").out)["columns_used"] == ["a", "b"]
 
 
 def test_an_array_on_a_cluster_of_its_own(coterie, monkeypatch):

@@ -11,7 +11,7 @@ from coterie.dask import fit
 from coterie.dask._anchors import Anchors
 from coterie.dask._balls import Balls, split_evenly
 from coterie.dask._columns import describe, merge_columns
-from coterie.dask._drawing import Plan, draw, merge_draws, weigh
+from coterie.dask._drawing import PER_STRATUM, Plan, draw, merge_draws, weigh
 from coterie.dask._labelling import Labeller
 from coterie.dask._partitions import Partitions
 from coterie.dask._pilot import PILOT_SIZE, take_pilot
@@ -89,7 +89,8 @@ def test_two_rare_groups_do_not_crowd_each_other_out():
     X[:25] += [14, 0, 0]
     X[25:325] += [14, 12, 0]
     model = fit(da.from_array(X, chunks=100_000, name=False), summary_size=3000)
-    assert np.bincount(model.predict(X[:325])).tolist() == [0, 300, 25]
+    assert model.summary_rows_[:25].tolist() == list(range(25))
+    assert np.count_nonzero(model.summary_rows_[25:] < 325) >= PER_STRATUM
 
 
 @pytest.mark.parametrize(

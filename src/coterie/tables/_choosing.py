@@ -82,6 +82,8 @@ def _objection(summary: Summary, n_rows: int) -> str:
         return "constant"
     if _RESULT.fullmatch(summary.field.name):
         return "an earlier result"
+    if re.fullmatch(r"__(null_dask_index|index_level_\d+)__", summary.field.name):  # It restarts in each partition.
+        return "an ID"
     if kind in ("date", "vector", "other"):
         return {"date": "a date", "vector": "vectors", "other": "not a plain value"}[kind]
     if kind == "number" and (not summary.whole or are_axes([summary])):
