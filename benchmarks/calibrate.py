@@ -89,7 +89,7 @@ def main():
         print(f"{when}: {fitted:.4f} fitted, {unseen:.4f} unseen", flush=True)
 
     remember(sys.modules[__name__], "score", lambda truth, labels: (id(truth), hash(labels.tobytes())))
-    remember(finding, "undo_rounding", id)
+    remember(finding, "undo_rounding", lambda space, _: id(space))
     remember(finding, "fit_patches", fingerprint)
     remember(finding, "find_contacts", fingerprint)
     if not options.gaps:

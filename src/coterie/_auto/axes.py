@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from coterie._auto.density import coarse_step
 from coterie._runtime import kernel, map_chunks, serial_blas
 
 MAX_AXES = 20  # Up to here, Gaussians that are fitted to the data do as well as their neighbour graph.
@@ -21,6 +22,7 @@ class Axes(NamedTuple):
     directions: np.ndarray  # Orthonormal rows.
     unit: float  # Dividing by this keeps squares finite.
     reach: float  # Noise leaves no row farther than this from the axes.
+    step: float = 0.0  # The recording step of coarse columns, which the axes hide.
 
 
 class _Floor(NamedTuple):
@@ -42,6 +44,7 @@ def reduce_to_axes(points: np.ndarray, n_jobs: int | None) -> tuple[Axes, np.nda
         axes = _find_axes(_some(points, _SAMPLE).astype(np.float64), len(points))
     if axes is None:
         return None
+    axes = axes._replace(step=coarse_step(_some(points, _GLANCE).astype(np.float64)) / axes.unit)
     coordinates = project(points, axes, n_jobs)
     return (axes, coordinates) if np.count_nonzero(coordinates[:, -1]) <= _MAX_STRAYS else None
 

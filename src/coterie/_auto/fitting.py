@@ -41,11 +41,11 @@ class Clusters(NamedTuple):
     segmented: bool
 
 
-def learn_structure(space: Space | GraphSpace) -> tuple[Structure, np.ndarray]:
-    """The structure, and each point's outlier score."""
+def learn_structure(space: Space | GraphSpace, hidden_step: float) -> tuple[Structure, np.ndarray]:
+    """The structure, and each point's outlier score. `hidden_step` is a recording step that a projection hides."""
     k = N_NEIGHBORS if isinstance(space, Space) else communities.N_NEIGHBORS
     distances, indices = space.neighbors(min(k, len(space.weights) - 1))
-    leaves, links, evidence, mixture = _find_tree(space)
+    leaves, links, evidence, mixture = _find_tree(space, hidden_step)
     hierarchy = hierarchy_of(leaves, space.weights, links, evidence)
     cuts = possible_cuts(hierarchy, SMALLEST * space.weights.min())
     clusters = cut(hierarchy, cuts[hierarchy.evidence[cuts] > 1])
@@ -57,16 +57,18 @@ def learn_structure(space: Space | GraphSpace) -> tuple[Structure, np.ndarray]:
     return structure, outlier_scores(radii, typical[leaves])
 
 
-def _find_tree(space: Space | GraphSpace) -> tuple[np.ndarray, np.ndarray, np.ndarray, Mixture | None]:
+def _find_tree(
+    space: Space | GraphSpace, hidden_step: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, Mixture | None]:
     if len(space.weights) == 1:
         return np.zeros(1, np.intp), np.empty((0, 2), np.intp), np.empty(0), None
     if isinstance(space, Space):
-        return find_density_tree(space)
+        return find_density_tree(space, hidden_step)
     leaves, links, evidence = communities.find_community_tree(space)
     if (evidence > 1).any() or len(leaves) > FEW_POINTS or not isinstance(space.points, np.ndarray):
         return leaves, links, evidence, None
     exact = Space(space.points, weights=space.weights, n_jobs=space.n_jobs)
-    leaves, links, evidence, mixture = find_density_tree(exact)
+    leaves, links, evidence, mixture = find_density_tree(exact, hidden_step)
     return leaves[exact.inverse], links, evidence, mixture
 
 

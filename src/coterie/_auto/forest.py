@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from coterie._runtime import inline, kernel
+from coterie._runtime import inline, interruptibly, kernel
 
 
 @inline
@@ -20,7 +20,8 @@ def join_small(edges: np.ndarray, sizes: np.ndarray, least: float | np.ndarray) 
     """
     groups, standing = np.empty(len(sizes), np.int32), np.empty(len(edges), np.bool_)
     parents = np.arange(len(sizes), dtype=np.int32)
-    _join_small(np.ascontiguousarray(edges, np.int32), sizes / least, parents, groups, standing)
+    edges = np.ascontiguousarray(edges, np.int32)
+    interruptibly(len(edges), _join_small, edges, sizes / least, parents, groups, standing)
     return groups, standing
 
 

@@ -223,7 +223,7 @@ class AutoCluster(Clusterer):
 
     def _fit(self, data: Data) -> None:
         space, points, self._frame = open_rows(data.X, data.weights, self.metric, self.n_jobs, lambda: data.space)
-        self._structure, scores = learn_structure(space)
+        self._structure, scores = learn_structure(space, self._frame.axes.step if self._frame.axes else 0.0)
         self._space = copy.copy(space)  # Other estimators may still want the neighbours that it remembers.
         self._space.forget()
         self._row_points, self.outlier_scores_ = points, scores[points]

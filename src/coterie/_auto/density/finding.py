@@ -37,9 +37,9 @@ class _Piece(NamedTuple):
     evidence: np.ndarray
 
 
-def find_density_tree(space: Space) -> DensityTree:
-    """Cluster two or more points."""
-    sites = undo_rounding(space)
+def find_density_tree(space: Space, hidden_step: float = 0.0) -> DensityTree:
+    """Cluster two or more points. `hidden_step` is any recording step that their columns no longer show."""
+    sites = undo_rounding(space, hidden_step)
     gaps = find_gaps(sites.space)
     points, pieces = sites.space.points, gaps.pieces[gaps.fragments]
     fitted = _fit_pieces(sites, gaps, pieces)
