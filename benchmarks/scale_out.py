@@ -10,7 +10,6 @@ failure    the command's output after a worker, or the command itself, is killed
 
 import argparse
 import os
-import resource
 import shutil
 import signal
 import subprocess
@@ -198,7 +197,8 @@ class Stopwatch(progress.Listener):
 
 
 def peak_gib():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
+    """On Linux. Unlike getrusage, this does not count the parent's memory."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 2**20
 
 
 def speed(folder, sizes=(20_000_000, 60_000_000, 200_000_000)):

@@ -75,7 +75,7 @@ def test_text_files_in_folders_give_the_result_of_one_file(on_cluster, coterie):
 def test_the_index_that_dask_writes_is_no_measurement(on_cluster):
     rng = np.random.default_rng(0)
     parts = [pd.DataFrame(rng.normal(size=(500, 2)), columns=["a", "b"]).sample(200, random_state=i) for i in range(3)]
-    dd.from_map(parts.__getitem__, range(3)).to_parquet("data", write_metadata_file=True)
+    dd.from_map(lambda i: parts[i], range(3)).to_parquet("data", write_metadata_file=True)
     assert json.loads(on_cluster("cluster data --json").out)["columns_used"] == ["a", "b"]
 
 
