@@ -79,6 +79,12 @@ def time_extremes() -> Iterator[Row]:
         yield [repr(model), name, few, many]
 
 
+def time_crowded_anchors() -> Iterator[Row]:
+    """Most rows become anchors, and in so many columns the tree rules few of them out."""
+    X, model = np.random.default_rng(0).normal(size=(100_000, 30)), ASCA(beta=18)
+    yield [repr(model), "normal, 30 columns", *(warm_time(model.fit, X[:n_rows]) for n_rows in (10_000, 100_000))]
+
+
 def main() -> None:
     races = {"tdmst": time_tdmst, "chains": time_chains, "asca": time_asca, "oicc": time_oicc}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
@@ -90,6 +96,7 @@ def main() -> None:
         print_table(["Method", "Data", "k", "Seconds", "Rival", "Rival's seconds", "Ratio"], rows)
     if "extremes" in parts:
         print_table(["Method", "Data", f"{N_ROWS // 10:,} rows", f"{N_ROWS:,} rows"], list(time_extremes()))
+        print_table(["Method", "Data", "10,000 rows", "100,000 rows"], list(time_crowded_anchors()))
 
 
 if __name__ == "__main__":
