@@ -164,6 +164,24 @@ def test_small_groups_in_the_weak_directions_are_not_taken_for_noise():
     assert ari(labels, AutoCluster().fit_predict(X)) > 0.99
 
 
+def survey(rows, questions, levels, groups, noise):
+    rng = np.random.default_rng(0)
+    labels = rng.integers(groups, size=rows)
+    usual = np.array([np.resize(rng.permutation(levels), groups) for _ in range(questions)]).T
+    answers = np.where(
+        rng.random((rows, questions)) < noise, rng.integers(levels, size=(rows, questions)), usual[labels]
+    )
+    return np.eye(levels)[answers].reshape(rows, -1), labels
+
+
+@pytest.mark.parametrize(
+    "design", [(300, 8, 3, 3, 0.15), (400, 16, 2, 2, 0.4), (60, 8, 3, 2, 0.15), (3000, 6, 4, 1, 1), (2000, 11, 2, 1, 1)]
+)
+def test_repeated_answers_to_a_survey_are_no_groups_of_their_own(design):
+    X, labels = survey(*design)
+    assert ari(labels, AutoCluster().fit_predict(X)) > 0.95
+
+
 def test_planted_outliers_score_highest():
     X, _ = embeddings(2000, columns=64, topics=6)
     X[:20] = np.random.default_rng(0).normal(size=(20, 64)) / 8

@@ -107,13 +107,24 @@ def _find_floor(sample: np.ndarray) -> _Floor | None:
 
 
 def _principal_axes(sample: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The variances and directions of at least `count` axes of centred rows, by subspace iteration."""
-    basis = np.random.default_rng(0).normal(size=(sample.shape[1], min(count + 7, *sample.shape)))
+    """The variances and directions of at least `count` axes of centred rows."""
+    basis = np.eye(sample.shape[1]) if sample.shape[1] <= 2 * MAX_AXES else _leading_span(sample, count + 7)
+    scores = sample @ basis
+    turns = np.linalg.eigh(scores.T @ scores)[1]
+    scores = scores @ turns
+    squares = scores * scores  # Unlike the eigenvalues, these stay precise on the smallest axes.
+    variances = squares.sum(axis=0) / (len(sample) - 1)
+    signs = np.where((squares * scores).sum(axis=0) < 0, -1, 1)  # So that rounding does not pick the signs.
+    order = np.argsort(-variances, kind="stable")
+    return variances[order], (basis @ (turns * signs)).T[order]
+
+
+def _leading_span(sample: np.ndarray, count: int) -> np.ndarray:
+    """Orthonormal columns that span about the first `count` axes, by subspace iteration."""
+    basis = np.random.default_rng(0).normal(size=(sample.shape[1], min(count, *sample.shape)))
     for _ in range(3):
         basis = np.linalg.qr(sample.T @ np.linalg.qr(sample @ basis)[0])[0]
-    scores, lengths, turns = np.linalg.svd(sample @ basis, full_matrices=False)
-    signs = np.where((scores**3).sum(axis=0) < 0, -1, 1)  # So that rounding does not pick the signs.
-    return lengths**2 / (len(sample) - 1), signs[:, None] * turns @ basis.T
+    return basis
 
 
 def _has_close_pairs(rest: np.ndarray, n_axes: int) -> bool:

@@ -6,15 +6,14 @@ import numpy as np
 
 from coterie._auto import communities
 from coterie._auto.borders import Contacts, find_contacts, intrinsic_dimension
-from coterie._auto.density import Mixture, find_density_tree
-from coterie._auto.hierarchy import FAINT, SMALLEST, Hierarchy, cut, hierarchy_of, possible_cuts
+from coterie._auto.density import Mixture
+from coterie._auto.hierarchy import FAINT, SMALLEST, Hierarchy, cut, possible_cuts
+from coterie._auto.opinions import best_opinion
 from coterie._auto.outliers import N_NEIGHBORS, outlier_scores, radii_of, typical_radii
 from coterie._auto.segments import add_segments
 from coterie._methods.numbering import number_by_size
 from coterie.geometry import ApproximateSpace, Space
 from coterie.geometry._graph_space import GraphSpace
-
-FEW_POINTS = 1000  # A graph of fewer has too few links to show a shallow neck, so density gets a second look.
 
 
 class Structure(NamedTuple):
@@ -45,31 +44,14 @@ def learn_structure(space: Space | GraphSpace, hidden_step: float) -> tuple[Stru
     """The structure, and each point's outlier score. `hidden_step` is a recording step that a projection hides."""
     k = N_NEIGHBORS if isinstance(space, Space) else communities.N_NEIGHBORS
     distances, indices = space.neighbors(min(k, len(space.weights) - 1))
-    leaves, links, evidence, mixture = _find_tree(space, hidden_step)
-    hierarchy = hierarchy_of(leaves, space.weights, links, evidence)
-    cuts = possible_cuts(hierarchy, SMALLEST * space.weights.min())
-    clusters = cut(hierarchy, cuts[hierarchy.evidence[cuts] > 1])
+    hierarchy, clusters, mixture = best_opinion(space, hidden_step)
+    leaves = hierarchy.leaves
     radii = radii_of(distances)
     typical = typical_radii(radii, space.weights, clusters[leaves], clusters.max() + 1)[clusters]
     contacts = find_contacts(leaves, distances, indices, intrinsic_dimension(distances))
     approximate = isinstance(space, ApproximateSpace)
     structure = Structure(space.points, space.weights, hierarchy, mixture, contacts, typical, approximate)
     return structure, outlier_scores(radii, typical[leaves])
-
-
-def _find_tree(
-    space: Space | GraphSpace, hidden_step: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, Mixture | None]:
-    if len(space.weights) == 1:
-        return np.zeros(1, np.intp), np.empty((0, 2), np.intp), np.empty(0), None
-    if isinstance(space, Space):
-        return find_density_tree(space, hidden_step)
-    leaves, links, evidence = communities.find_community_tree(space)
-    if (evidence > 1).any() or len(leaves) > FEW_POINTS or not isinstance(space.points, np.ndarray):
-        return leaves, links, evidence, None
-    exact = Space(space.points, weights=space.weights, n_jobs=space.n_jobs)
-    leaves, links, evidence, mixture = find_density_tree(exact, hidden_step)
-    return leaves[exact.inverse], links, evidence, mixture
 
 
 def allowed_cuts(structure: Structure, min_size: float | None) -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from coterie._auto.axes import MAX_AXES, Axes, project, reduce_to_axes
+from coterie._auto.opinions import FEWEST_POINTS, is_survey
 from coterie._auto.sphere import on_sphere
 from coterie.geometry import ApproximateSpace, Space
 from coterie.geometry._cosine import unit_rows
@@ -67,10 +68,11 @@ def open_rows(
     if precomputed or frame.sparse or rows.shape[1] <= _THIN:
         return space, inverse, frame
 
-    if reduced := reduce_to_axes(space.points, n_jobs):
+    survey = is_survey(space.points)
+    if not survey and (reduced := reduce_to_axes(space.points, n_jobs)):
         frame, space = frame._replace(axes=reduced[0]), Space(reduced[1], weights=space.weights, n_jobs=n_jobs)
         inverse = space.inverse[inverse]
-    kind = Space if _suits_density(space) else ApproximateSpace
+    kind = Space if not survey and _suits_density(space) else ApproximateSpace
     if not isinstance(space, kind):
         space = kind(space.points, weights=space.weights, n_jobs=n_jobs)
         inverse = space.inverse[inverse]
@@ -79,7 +81,7 @@ def open_rows(
 
 def _suits_density(space: Space | GraphSpace) -> bool:
     n, width = space.points.shape
-    if n <= 20 or (width <= MAX_AXES + 1 and n <= _MAX_TREE_POINTS):
+    if n <= FEWEST_POINTS or (width <= MAX_AXES + 1 and n <= _MAX_TREE_POINTS):
         return True
     if width > MAX_TREE_COLUMNS and n > _MAX_PAIRED_POINTS:
         return False

@@ -1,18 +1,18 @@
 """Approximate neighbours of dense rows with many columns."""
 
 import math
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from coterie._runtime import map_chunks
+from coterie._runtime import cached_property, map_chunks
 from coterie.geometry._cells import Cells
 from coterie.geometry._checks import as_rows, magnitude
 from coterie.geometry._graph_space import GraphSpace, averaging
 from coterie.geometry._rows import spanning_tree
 from coterie.geometry._scanning import Nearest
 from coterie.geometry._sorting import sort_rows
+from coterie.geometry._space import Space
 from coterie.geometry._squares import aligned_rows
 
 _MIN_EXPONENT = -20  # Smaller points are scaled up, lest the squares of their differences underflow.
@@ -67,7 +67,7 @@ class ApproximateSpace(GraphSpace):
         return self._cells.centres is None
 
     def link_parts(self, parts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return spanning_tree(averaging(parts, self.points.dtype) @ self.points, n_jobs=self.n_jobs)
+        return link_means(self, parts)
 
     @cached_property
     def _cells(self) -> Cells:
@@ -87,6 +87,11 @@ class ApproximateSpace(GraphSpace):
     def _distances(self, found: Nearest) -> tuple[np.ndarray, np.ndarray]:
         distances = np.sqrt(found.squares, out=found.squares)
         return np.ldexp(distances, -self._shift) if self._shift else distances, found.indices
+
+
+def link_means(space: Space | ApproximateSpace, parts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The lengths and edges of the spanning tree of the parts' mean points."""
+    return spanning_tree(averaging(parts, space.points.dtype) @ space.points, n_jobs=space.n_jobs)
 
 
 def _gather(rows: np.ndarray, kept: np.ndarray, overwrite: bool, n_jobs: int | None) -> np.ndarray:

@@ -5,7 +5,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from coterie._auto.communities.graph import contract, neighbor_graph, renumber
 from coterie._auto.communities.merging import merge_tree
-from coterie._auto.communities.necks import Necks, local_scales
+from coterie._auto.communities.necks import Necks, local_scales, single_steps
 from coterie._auto.communities.partition import partition, subdivide
 from coterie._auto.communities.scale import _agreements
 from tests.naive import communities as naive
@@ -83,7 +83,7 @@ def test_evidence_grows_with_the_gap():
     for gap in (0, 4, 5.5):
         X = noise + np.outer(sides - 0.5, np.eye(6)[0]) * gap
         distances, indices = naive.neighbors(X, 20)
-        necks = Necks(neighbor_graph(distances, indices, np.ones(1200)), distances, 1)
+        necks = Necks(neighbor_graph(distances, indices, np.ones(1200)), distances, single_steps(distances, indices), 1)
         evidence.append(necks.evidence((X[:, 0] > 0).astype(np.int32), np.array([[0, 1]]))[0])
     assert evidence[0] < 1 < evidence[1] < evidence[2]
 

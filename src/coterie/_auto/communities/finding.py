@@ -6,10 +6,12 @@ from coterie._auto.borders import intrinsic_dimension
 from coterie._auto.communities.graph import REACH_RANK, Graph, contract, neighbor_graph
 from coterie._auto.communities.joining import keep_distinct_groups
 from coterie._auto.communities.merging import merge_tree
-from coterie._auto.communities.necks import Necks
+from coterie._auto.communities.necks import Necks, single_steps
 from coterie._auto.communities.partition import improve, partition, subdivide
 from coterie._auto.communities.scale import most_typical_partition
 from coterie._auto.forest import components
+from coterie.geometry import Space
+from coterie.geometry._approximate import link_means
 from coterie.geometry._graph_space import GraphSpace
 
 N_NEIGHBORS = 20
@@ -19,17 +21,18 @@ _REFUTED = 0.5  # The evidence left to a cut that the price would make but that 
 _UNLINKED = 20.0  # The evidence between parts that no link joins.
 
 
-def find_community_tree(space: GraphSpace) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def find_community_tree(space: Space | GraphSpace) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each point's fragment, a spanning tree of the fragments, and the evidence for cutting each link."""
     n = len(space.weights)
     if space.weights.min() > n:  # A few rows, each repeated many times, are their own neighbours.
         return np.arange(n), *_link_parts(space, np.arange(n), np.arange(n))
-    distances, indices = _nearest_few(*space.neighbors(min(N_NEIGHBORS, n - 1)))
+    neighbors = space.neighbors(min(N_NEIGHBORS, n - 1))
+    distances, indices = _nearest_few(*neighbors)
     graph = neighbor_graph(distances, indices, space.weights)
     fragments = partition(graph, _FRAGMENT_PRICE)
     clusters, price = most_typical_partition(contract(graph, fragments), space.n_jobs)
     labels, fragments = _polish(graph, improve(graph, clusters[fragments], price), price)
-    labels = keep_distinct_groups(Necks(graph, distances, space.n_jobs), labels)
+    labels = keep_distinct_groups(Necks(graph, distances, single_steps(*neighbors), space.n_jobs), labels)
 
     _, firsts, fragments = np.unique(labels.astype(np.int64) << 32 | fragments, return_index=True, return_inverse=True)
     clusters = labels[firsts]
@@ -64,11 +67,13 @@ def _evidence(margins: np.ndarray, ends: np.ndarray) -> np.ndarray:
     return np.where(inside, within, 1 + 1 / (1 / margins**2 + 1 / (_UNLINKED - 1)))
 
 
-def _link_parts(space: GraphSpace, fragments: np.ndarray, parts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _link_parts(space: Space | GraphSpace, fragments: np.ndarray, parts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Links between the largest fragments of the unconnected parts, with more evidence the farther apart they are."""
     if not parts.any():
         return np.empty((0, 2), np.intp), np.empty(0)
-    lengths, edges = space.link_parts(parts[fragments])
+    lengths, edges = (
+        link_means(space, parts[fragments]) if isinstance(space, Space) else space.link_parts(parts[fragments])
+    )
     by_size = np.lexsort((-np.bincount(fragments), parts))
     largest = by_size[np.searchsorted(parts[by_size], np.arange(parts.max() + 1))]
     return largest[edges], _UNLINKED * (1 + lengths / (lengths.max() or 1))

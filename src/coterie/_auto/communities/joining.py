@@ -7,7 +7,10 @@ from coterie._auto.communities.necks import Necks
 from coterie._auto.forest import components
 
 _CLEAR = 3.0  # Evidence that chance does not reach, however many necks are tried.
-_INWARD = 2  # The pieces of a cloud have over this many times more links with each other than with the rest.
+# The pieces of a cloud have more links with each other than with the rest: twice as many in many dimensions, where a
+# neck is easily missed. The factor is the dimension over _INWARD_DIMENSION, within these limits.
+_INWARD = 1, 2
+_INWARD_DIMENSION = 5
 _PARTNERS = 3  # A group that merges into none of this many closest neighbours will not merge into a farther one.
 
 
@@ -17,7 +20,8 @@ def keep_distinct_groups(necks: Necks, labels: np.ndarray) -> np.ndarray:
     unions = _join_without_necks(necks, labels, coarse)
     # A loose group that touches everything has no neck either, but it makes no cloud with its neighbours.
     owners = unions[coarse.sources()]
-    votes = np.where(owners == unions[coarse.targets], 1, -_INWARD) * coarse.strengths
+    factor = np.clip(1 / max(necks.flatness.mean() * _INWARD_DIMENSION, 1e-9), *_INWARD)
+    votes = np.where(owners == unions[coarse.targets], 1, -factor) * coarse.strengths
     inward = np.bincount(owners, votes, len(unions)) > 0
     unions = renumber(np.where(inward[unions], unions, len(unions) + np.arange(len(unions))))
     labels, coarse = unions[labels], contract(coarse, unions)

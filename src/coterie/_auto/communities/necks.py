@@ -16,6 +16,7 @@ _DODGING = 1.5
 _NOISE = 0.4
 _CLUMPING = 2.0
 _DENSITY_NOISE = 0.25  # The scatter of a log density that is estimated from some 20 neighbours.
+_TWO_STEPS = 1.4  # Just under the diagonal of a square.
 _SMOOTHING_STEPS = 10
 _BAND = 3  # The sweep covers this many times the smaller group's points, so a giant costs no more than its neighbour.
 
@@ -33,11 +34,20 @@ def local_scales(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return log_radii, flatness
 
 
+def single_steps(distances: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    """On a lattice, such as the answers to a survey, the neighbours one step away, and -1 for the others."""
+    nearest = distances[:, 0]
+    if len(np.unique(nearest.astype(np.float32))) > len(nearest) / 4:
+        return indices[:, :0]
+    limit = _TWO_STEPS * nearest.min()
+    return np.where((distances < limit) & (distances[:, -1:] >= limit), indices, -1)
+
+
 class Necks:
     """Measures dips in units of their chance scatter, so that evidence under 1 is none."""
 
-    def __init__(self, graph: Graph, distances: np.ndarray, n_jobs: int | None) -> None:
-        self.graph, self.n_jobs = graph, n_jobs
+    def __init__(self, graph: Graph, distances: np.ndarray, steps: np.ndarray, n_jobs: int | None) -> None:
+        self.graph, self.steps, self.n_jobs = graph, steps, n_jobs
         self.log_radii, self.flatness = local_scales(distances)
         self._known: dict[tuple[int, ...], float] = {}
 
@@ -60,6 +70,10 @@ class Necks:
         return np.array([value for chunk in chunks for value in chunk])
 
     def _measure(self, small: np.ndarray, large: np.ndarray, labels: np.ndarray, places: np.ndarray) -> float:
+        # Each yes-or-no column narrows a lattice. But if most of a group is one step from the other, it is all border.
+        steps = self.steps[small]
+        if ((steps >= 0) & (labels[steps] == labels[large[0]])).any(axis=1).mean() > 0.5:
+            return 0.0
         nodes, pair, depths = self._cut_out(small, large, labels, places)
         _sink(pair, len(small), depths, np.empty(len(nodes), np.int32))
         _smooth(pair, depths)
