@@ -11,6 +11,7 @@ from coterie._auto.communities.graph import Graph, contract, renumber
 from coterie._runtime import inline, kernel
 
 _MAX_SWEEPS = 12  # Later sweeps move only a few nodes along borders.
+_CACHED_NODES, _RUN = 2**15, 64
 
 
 @inline
@@ -34,7 +35,7 @@ def improve(graph: Graph, labels: np.ndarray, price: float, seed: int = 0) -> np
     """Move single nodes to neighbouring groups while that lowers the cost."""
     n, labels = len(labels), labels.copy()
     totals = np.bincount(labels, graph.volumes)
-    order, waiting = np.random.default_rng(seed).permutation(n), np.ones(n, np.bool_)
+    order, waiting = _visiting_order(n, seed), np.ones(n, np.bool_)
     pulls, touched = np.zeros(len(totals)), np.empty(len(totals) + 1, np.int32)
     for _ in range(_MAX_SWEEPS):
         if not _sweep(graph, price, order, labels, totals, waiting, pulls, touched):
@@ -49,6 +50,13 @@ def subdivide(graph: Graph, labels: np.ndarray, price: float) -> tuple[np.ndarra
     groups = np.empty(pieces.max() + 1, np.int32)
     groups[pieces] = labels
     return pieces, groups
+
+
+def _visiting_order(n: int, seed: int) -> np.ndarray:
+    """Shuffled nodes, or runs of nodes where the graph outgrows the cache."""
+    run = 1 if n <= _CACHED_NODES else _RUN
+    order = (np.random.default_rng(seed).permutation(-(-n // run))[:, None] * run + np.arange(run)).ravel()
+    return order[order < n]
 
 
 @kernel(allocates=False)
