@@ -68,4 +68,12 @@ def _compile(compile_kernel: Callable[[Any], Any], signature: Any) -> Any:
             return compile_kernel(tuple(map(numba.types.unliteral, signature)))  # Not once for each constant argument.
         finally:
             if collecting:
+                _promote_young_objects()
                 gc.enable()
+
+
+def _promote_young_objects() -> None:
+    """Move them to the oldest generation unexamined, or the next collection would search all that the compiler made."""
+    if not gc.get_freeze_count():  # What the program itself has frozen must stay so.
+        gc.freeze()
+        gc.unfreeze()
