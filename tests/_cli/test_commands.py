@@ -134,6 +134,7 @@ def test_compare(coterie):
     [
         ("cluster nowhere.csv", "nowhere.csv: No such file"),
         ("cluster .", "directory"),
+        ("cluster penguins.csv words.csv", "quote a 'pattern*'"),
         ("cluster empty.csv", "empty.csv: The file is empty"),
         ("cluster words.csv", "no numeric column"),
         ("cluster doubt.csv", "--decimal"),

@@ -46,7 +46,14 @@ def _about(
     """Find the groups in a table, without being told how many there are. Start with: coterie cluster FILE"""
 
 
-@app.command()
+def _refuse_more_files(context: typer.Context) -> None:
+    if context.args:
+        advice = "Give one FILE. Quote a name that has spaces; for many files, quote a 'pattern*' and add --scheduler."
+        print(f"coterie: {context.args[0]!r} is one argument too many. {advice}", file=sys.stderr)
+        raise typer.Exit(BAD_INPUT)
+
+
+@app.command(context_settings={"allow_extra_args": True})
 def cluster(
     context: typer.Context,
     file: o.File,
@@ -80,6 +87,7 @@ def cluster(
     encoding: o.Encoding = None,
 ) -> None:
     """Find the clusters in FILE, and say what sets them apart."""
+    _refuse_more_files(context)
     given = Arguments(**locals(), command=shlex.join(["coterie", *context.obj]))
     from coterie._cli.cluster import run
 

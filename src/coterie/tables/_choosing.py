@@ -12,9 +12,7 @@ from coterie.tables._summary import MAX_CATEGORIES, Summary
 FEW_VALUES = 10
 
 _ID = re.compile(r"(^| )(id|uuid|guid)$|^id |^(user|customer|client|order|product|item|row|account|emp|employee)id$")
-_SERIAL = re.compile(
-    r"(^| )(no|nr|number|key|index|idx|serial|code)$|^unnamed 0$|^index level \d$|(编号|序号|学号|工号)$"
-)
+_SERIAL = re.compile(r"(^| )(no|nr|number|key|index|idx|serial|code)$|^unnamed 0$|(编号|序号|学号|工号)$")
 _CODE = re.compile(r"(^| )(zip|zipcode|postcode|postal|plz|phone|telephone|fips)( code| number)?$|邮编")
 _YEAR = re.compile(r"(^| )(year|yr|jahr|année|annee|año|ano|anno|jaar)|年")
 _DATE = re.compile(r"(^| )(date|datetime|timestamp|dob|datum|fecha)( |$)|日期")
