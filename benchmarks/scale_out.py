@@ -146,7 +146,9 @@ def rare(folder, sizes=(20_000_000,)):
 
 
 def write_file(path, seed):
-    if not path.exists():
+    if path.exists():
+        path.read_bytes()  # Into the page cache, so that the disk is not timed.
+    else:
         frame = pl.DataFrame(blobs(np.random.default_rng(seed), FILE_ROWS)[0], schema=list("xyz"), orient="row")
         frame.write_parquet(path.with_suffix(".draft"), compression="snappy")
         path.with_suffix(".draft").rename(path)
@@ -226,7 +228,7 @@ def k_means(files, n_rows):
     return labels
 
 
-def rival(folder, sizes=(5_000_000, 200_000_000), patience=4):
+def rival(folder, sizes=(5_000_000, 200_000_000), patience=3):
     """The rival is stopped once it has taken `patience` times as long as coterie, or 70 seconds if that is more."""
 
     def give_up(*_):

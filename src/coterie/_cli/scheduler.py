@@ -6,6 +6,7 @@ from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+import dask
 from distributed import Client, KilledWorker, LocalCluster
 
 from coterie import __version__
@@ -15,20 +16,23 @@ from coterie._runtime import thread_count
 
 CONNECT_SECONDS = 10
 _WORKER_BYTES = 2**30  # the least that a local worker gets
+# Dask has glibc hand back every freed array at once, and faulting the pages in again takes a quarter of the time.
+_MALLOC = {"MALLOC_TRIM_THRESHOLD_": 2**28, "MALLOC_MMAP_THRESHOLD_": 2**25}
 
 
 def local_cluster(n_workers: int, **options: Any) -> LocalCluster:
     """Workers of one thread each. Nothing listens beyond the loopback address: whoever connects can run code."""
-    return LocalCluster(
-        n_workers=n_workers,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        scheduler_kwargs={"dashboard": False},
-        silence_logs=logging.CRITICAL,
-        env={"NUMBA_NUM_THREADS": "1", "POLARS_MAX_THREADS": "1"},
-        **options,
-    )
+    with dask.config.set({f"distributed.nanny.pre-spawn-environ.{name}": size for name, size in _MALLOC.items()}):
+        return LocalCluster(
+            n_workers=n_workers,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.CRITICAL,
+            env={"NUMBA_NUM_THREADS": "1", "POLARS_MAX_THREADS": "1"},
+            **options,
+        )
 
 
 @contextmanager
