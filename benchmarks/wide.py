@@ -87,7 +87,7 @@ def _fit_alone(n_rows):
 def memory(_):
     """Time and the peak memory of a whole process, input included, up to 1,000,000 x 384 float32. For Linux."""
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-        rows = list(pool.map(_fit_alone, [250_000, 500_000, 1_000_000]))
+        rows = list(pool.map(_fit_alone, [250_000, 1_000_000]))
     print_table(["Rows", "Seconds", "Peak, GiB", "Times the input", "ARI"], rows)
 
 
@@ -104,7 +104,7 @@ def _recall(X, indices):
 def neighbors(suites):
     """Each library's seconds and recall for the neighbour graph, and whether a second run gives the same graph."""
     sets = {name: np.unique(X, axis=0) for name, X, _ in load(suites / "wide")}
-    sets["generated"] = embeddings(100_000)[0]
+    sets["generated"] = embeddings(50_000)[0]
     rows = []
     for library, search in LIBRARIES.items():
         same = np.array_equal(*(search(sets["generated"][:5000], N_NEIGHBORS) for _ in range(2)))
