@@ -34,6 +34,7 @@ IMPORTANCE = {
     "few": 0.7,
     "column": 0.5,
     "tight": 0.5,
+    "rare": 0.4,
 }
 NAMES = [name for name in vars(calibration) if name.isupper()]
 VALLEY_NAMES = NAMES[NAMES.index("VALLEY_BAR") :]

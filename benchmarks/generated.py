@@ -71,6 +71,14 @@ def tight(rng):
     return centres[labels] + rng.normal(size=(len(labels), columns)), labels
 
 
+def rare(rng):
+    """One or two groups of a hundredth of the rows or less, well away from a large one."""
+    columns, sizes = int(rng.choice([1, 2, 3])), [4000, *rng.choice([16, 25, 40], rng.integers(1, 3))]
+    centres = np.outer([0, 1, -rng.choice([1, 4])], _rotation(rng, columns)[0]) * rng.uniform(10, 16)
+    labels = np.repeat(np.arange(len(sizes)), sizes)
+    return centres[labels] + rng.normal(size=(len(labels), columns)), labels
+
+
 def column(rng):
     """Blobs in one column, where every chance gap parts the rows."""
     groups = int(rng.integers(1, 6))
@@ -208,7 +216,7 @@ def single(rng):
 
 
 FAMILIES = (blobs, table, curves, regions, noisy, drawn, trails, structureless)
-FAMILIES += (bridged, single, streaks, few, column, tight)
+FAMILIES += (bridged, single, streaks, few, column, tight, rare)
 
 
 def generate(per_family, seed=0):

@@ -33,6 +33,21 @@ def test_importing_compiles_nothing(tmp_path):
     assert run(program, NUMBA_CACHE_DIR=str(tmp_path)) == "False\n[]"
 
 
+def test_a_thread_that_outlives_the_main_thread_can_search():
+    program = """
+        import threading
+        import numpy as np
+        from coterie.geometry import spanning_tree
+
+        def work():
+            threading.main_thread().join()
+            print(spanning_tree(np.arange(50_000.0)[:, None], n_jobs=2)[0].sum())
+
+        threading.Thread(target=work).start()
+    """
+    assert run(program) == "49999.0"
+
+
 @posix
 def test_a_child_forked_during_searches_can_search():
     program = """

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from contextvars import copy_context
 from functools import cache
 from numbers import Integral
@@ -79,8 +80,11 @@ def map_chunks(
             stopped.set()
 
     n_helpers = min(thread_count(n_jobs), len(starts)) - 1
+    helpers = []
     try:
-        helpers = [_pool().submit(copy_context().run, work) for _ in range(n_helpers)]
+        with suppress(RuntimeError):  # The pool closes when the main thread ends. A thread that goes on works alone.
+            for _ in range(n_helpers):
+                helpers.append(_pool().submit(copy_context().run, work))
         work()
     finally:
         stopped.set()

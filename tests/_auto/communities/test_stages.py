@@ -93,4 +93,4 @@ def test_pieces_stay_within_their_groups():
     labels = np.arange(120, dtype=np.int32) % 3
     pieces, groups = subdivide(graph, labels, 0.5)
     assert (groups[pieces] == labels).all()
-    assert len(groups) < 40
+    assert 3 < len(groups) <= len(labels) / 2

@@ -62,3 +62,14 @@ def test_a_distant_group_hides_no_border_and_is_the_next_best_answer():
     model = AutoCluster().fit(X)
     assert adjusted_rand_score(truth, model.labels_) > 0.9
     assert model.alternatives_[0] == 2
+
+
+@pytest.mark.parametrize(
+    ("n_columns", "sizes", "offsets"),
+    [(1, [49_800, 200], [0, 14]), (2, [49_980, 20], [0, 12]), (3, [3500, 25, 300], [0, 14, 60])],
+)
+def test_a_rare_group_far_from_the_rest_is_found(n_columns, sizes, offsets):
+    truth = np.repeat(range(len(sizes)), sizes)
+    X = np.random.default_rng(0).normal(size=(len(truth), n_columns))
+    X[:, 0] += np.take(offsets, truth)
+    assert adjusted_rand_score(truth, AutoCluster().fit_predict(X)) == 1

@@ -8,6 +8,8 @@ FACING_FREE = 16.0  # Even a chance break in a curve has this many points near i
 SMALL_SHARE_COST = 0.45  # A small piece could have turned up in more places, so it needs more evidence.
 DWARFED = 0.3  # A gap with less than this share of the evidence of the gap around it is a flaw inside one group,
 UNMISTAKABLE = 3.0  # unless it clears the bar this many times over.
+CLEAR_FALL = 2.7  # A fall this deep is a gap however few the points beside it,
+UNMISTAKABLE_FALL = 4.0  # and one this deep is a gap whatever surrounds it.
 
 # A dip's evidence is its depth in standard errors, over a bar that moves with how likely a valley was there.
 VALLEY_BAR = 1.85

@@ -97,7 +97,8 @@ def _evidence(
     longest_chance_gap = max(np.log(np.log(total) / 7), 0)
     places_tried = 1 + fitted.SMALL_SHARE_COST * np.log(total / size)
     bar = (fitted.GAP_BAR + longest_chance_gap) * places_tried
-    return fall * np.sqrt(border) / bar, fall, size / total
+    evidence = fall * np.maximum(np.sqrt(border) / bar, 1 / fitted.CLEAR_FALL)
+    return np.maximum(evidence, fitted.UNMISTAKABLE * (fall > fitted.UNMISTAKABLE_FALL)), fall, size / total
 
 
 def _facing_points(
@@ -152,7 +153,7 @@ def _choose_cuts(
     """Cut where there is evidence, unless a far clearer gap surrounds it. Then cut all that holds two cuts together."""
     n = len(branches) + 1
     for edge in range(n - 2, -1, -1):
-        cut[edge] = evidence[edge] > min(max(dwarfed * around[n + edge], 1.0), unmistakable)
+        cut[edge] = evidence[edge] >= min(max(dwarfed * around[n + edge], 1.0), unmistakable)
         for side in range(2):
             around[branches[edge, side]] = evidence[edge] if cut[edge] else around[n + edge]
     inside = around

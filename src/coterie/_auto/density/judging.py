@@ -88,6 +88,8 @@ class Judge:
         groups = self._groups
         sparse, dense = (a, b) if groups.heights[a] < groups.heights[b] else (b, a)
         fall = groups.heights[sparse] - border.saddles / border.flux
+        if border.crossing > 2 * border.expected_crossing and groups.separation(a, b) < NESTED:
+            fall = 0  # One lies inside the other, so the mean saddle is their common rim and no valley.
         rows = min(groups.masses[a], groups.masses[b])
         evidence = max(fall - self._least_fall, 0) * sqrt(rows) / fitted.FALL_BAR
         spacing = (groups.heights[dense] - groups.heights[sparse]) / self._dimension
