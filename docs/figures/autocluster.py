@@ -72,7 +72,7 @@ def gallery():
         for ax, (title, X) in zip(row, sets.items(), strict=True):
             labels = method(X)
             draw(ax, X, labels, title if ax in axes[0] else None)
-            ax.text(0.03, 0.03, f"k = {labels.max() + 1}", transform=ax.transAxes)
+            ax.text(0.03, 0.91, f"k = {labels.max() + 1}", transform=ax.transAxes)
         row[0].set_ylabel(name, fontsize=11)
     axes[0, 0].figure.savefig("docs/images/gallery.png", dpi=100)
 

@@ -81,7 +81,7 @@ def _find_axes(sample: np.ndarray, n_rows: int) -> Axes | None:
 
 def _find_floor(sample: np.ndarray) -> _Floor | None:
     """The fewest principal axes that leave round noise. Centres and scales `sample` in place."""
-    m, width = len(sample), np.count_nonzero(np.ptp(sample, axis=0))
+    m, width = len(sample), int(np.count_nonzero(np.ptp(sample, axis=0)))
     most = min(MAX_AXES, width - _MIN_NOISE_AXES, m - 1)
     if most < 1:
         return None

@@ -48,9 +48,8 @@ def best_opinion(space: Space | GraphSpace, hidden_step: float) -> Opinion:
     table = FEWEST_POINTS < n <= _TABLE_POINTS and MAX_DIMENSIONS < space.points.shape[1] <= _TABLE_COLUMNS
     if isinstance(space, Space):
         first = _opinion(space, *find_density_tree(space, hidden_step))
-        if (
-            not table or 0 < first.clusters.max() == len(first.clusters) - 1
-        ):  # One Gaussian each leaves nothing to find.
+        one_gaussian_each = 0 < first.clusters.max() == len(first.clusters) - 1  # That leaves nothing to find.
+        if one_gaussian_each or not table:
             return first
         second = _opinion(space, *find_community_tree(space))
     else:
@@ -58,8 +57,8 @@ def best_opinion(space: Space | GraphSpace, hidden_step: float) -> Opinion:
         if not (table or (n <= _FEW_POINTS and not first.clusters.any())) or is_survey(space.points):
             return first
         exact = Space(space.points, weights=space.weights, n_jobs=space.n_jobs)
-        leaves, *tree = find_density_tree(exact, hidden_step)
-        second = _opinion(space, leaves[exact.inverse], *tree)
+        tree = find_density_tree(exact, hidden_step)
+        second = _opinion(space, *tree._replace(patches=tree.patches[exact.inverse]))
     return max(first, second, key=Opinion.information)
 
 

@@ -162,7 +162,7 @@ class AutoCluster(Clusterer):
         """
         self._check_fitted()
         other = copy.copy(self)
-        vars(other).pop("_summary", None)
+        other.__dict__.pop("_summary", None)
         if "_space" in vars(self):
             other._space = self._space
         other.set_params(n_clusters=n_clusters, resolution=self.resolution if resolution is None else resolution)

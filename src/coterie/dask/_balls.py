@@ -32,7 +32,7 @@ def split_evenly(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The axes and cuts of a tree over the rows, and the position of a central row of each leaf."""
     depth = min(MAX_DEPTH, max(len(rows).bit_length() - 3, 0))
     size = min(len(rows) >> depth, 8) << depth
-    members = np.arange(size) * len(rows) // size
+    members: np.ndarray = np.arange(size) * len(rows) // size
     axes, cuts = np.zeros(1 << depth, np.uint32), np.zeros(1 << depth)
     for level in range(depth + 1):
         members = members.reshape(1 << level, -1)

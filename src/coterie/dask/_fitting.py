@@ -86,7 +86,7 @@ def _fit_table(partitions: Partitions, model: TableCluster, auto: AutoCluster, s
 def _fit_summary(model: AutoCluster, rows: Any, population: Population) -> AutoCluster:
     progress.advance("Clustering", 0, 0)
     model.fit(rows, sample_weight=population.weights)
-    vars(model).update(summary_rows_=population.rows, summary_weights_=population.weights, _population=population)
+    model.__dict__.update(summary_rows_=population.rows, summary_weights_=population.weights, _population=population)
     return model
 
 

@@ -21,7 +21,7 @@ def unit_rows(X: Any, n_jobs: int | None = None) -> Any:
         rows.data /= abs(rows).max(axis=1).toarray().ravel()[owners]
         rows.data /= np.sqrt(np.bincount(owners, rows.data**2))[owners]
         return rows
-    units = aligned_rows(*X.shape, np.float32)
+    units = aligned_rows(X.shape[0], X.shape[1], np.float32)
 
     def scale(start: int, stop: int) -> None:
         block = X[start:stop].astype(np.float64, order="C")

@@ -10,9 +10,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from coterie.geometry._lanes import _shuffle
+from coterie.geometry._lanes import _shuffle, intrinsic
 
 _REGISTER_BYTES = 64  # The widest that there are. A load that straddles a multiple of this takes twice as long.
 

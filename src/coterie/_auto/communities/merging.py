@@ -61,7 +61,7 @@ def _strongest_links(graph: Graph, parents: np.ndarray, times: np.ndarray, best:
     """For each node, the strongest link between the two groups that merged when it joined its parent."""
     for node in range(len(parents)):
         for link in range(graph.starts[node], graph.starts[node + 1]):
-            first, second, last = node, np.int64(graph.targets[link]), node
+            first, second, last = node, int(np.int64(graph.targets[link])), node
             while first != second:
                 if times[first] > times[second]:
                     first, second = second, first
