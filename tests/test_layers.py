@@ -7,7 +7,7 @@ from pathlib import Path
 import coterie
 
 LAYERS = [
-    {"_files", "_fingerprint", "_runtime", "_text", "_validation"},
+    {"_files", "_fingerprint", "_limits", "_runtime", "_text", "_validation"},
     {"geometry"},
     {"_methods"},
     {"_auto"},

@@ -18,7 +18,7 @@ _HOMES: dict[str, str] = {
     "load": "._saving",
     "save": "._saving",
 }
-_SUBMODULES: tuple[str, ...] = ("dask", "datasets", "explain", "metrics", "plot", "tables")
+_SUBMODULES: tuple[str, ...] = ("dask", "datasets", "explain", "geometry", "metrics", "plot", "tables")
 
 
 def __getattr__(name: str) -> Any:

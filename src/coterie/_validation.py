@@ -9,8 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
-MAX_ROWS = 2**31 - 1
-MAX_MAGNITUDE = 1e300  # leaves room to add up distances without overflow
+from coterie._limits import MAX_MAGNITUDE, MAX_ROWS
 
 
 def check_number(

@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
-MAX_ROWS = 2**30  # Points and tree nodes are numbered with int32.
-MAX_MAGNITUDE = 1e300  # Every distance stays finite.
+from coterie._limits import MAX_MAGNITUDE, MAX_ROWS
 
 
 def as_rows(X: ArrayLike, name: str = "X") -> np.ndarray:
