@@ -6,7 +6,7 @@ import numpy as np
 
 from coterie._auto.forest import branch_sums, components, join_small, merge_order
 
-FAINT = 0.3  # A link with less evidence than this is no better a place to cut than any other.
+FAINT = 0.5  # Below this, a link is no better a place to cut than k-means finds, on generated data.
 SMALLEST = 4  # Rows in a cluster, unless the user says otherwise.
 MAX_ALTERNATIVES = 3
 
