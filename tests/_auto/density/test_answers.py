@@ -73,3 +73,10 @@ def test_a_rare_group_far_from_the_rest_is_found(n_columns, sizes, offsets):
     X = np.random.default_rng(0).normal(size=(len(truth), n_columns))
     X[:, 0] += np.take(offsets, truth)
     assert adjusted_rand_score(truth, AutoCluster().fit_predict(X)) == 1
+
+
+@pytest.mark.parametrize("n_columns", [6, 7, 8])
+def test_the_corners_of_a_box_are_no_groups(n_columns):
+    rng = np.random.default_rng(1)
+    boxes = rng.random((4, 10_000, n_columns))
+    assert [AutoCluster().fit(X).n_clusters_ for X in boxes] == [1] * 4

@@ -18,8 +18,10 @@ from coterie.geometry import Space
 
 SAMPLE = 24_000  # Patches are fitted on about this many points in all,
 PIECE_SAMPLE = 150  # and on at least this many of each piece.
+AMPLE = 8_000  # Past this many of one piece, more points cost much and show little: a quarter of them is enough.
 MAX_DIMENSIONS = 8  # Patches are fitted in a piece's first principal components.
 HEAVIEST = 4  # No point counts for more than this many times its typical neighbour: a spike is not a mode.
+_THREADED_ROWS = 100  # Smaller pieces spend their time in Python, where threads only hold each other up.
 
 
 class DensityTree(NamedTuple):
@@ -68,7 +70,8 @@ def _fit_pieces(sites: Sites, gaps: Gaps, pieces: np.ndarray) -> list[_Piece]:
     points, weights = sites.space.points, _tame_spikes(sites)
     dimensions = min(points.shape[1], MAX_DIMENSIONS)
     sizes = np.bincount(gaps.pieces, gaps.sizes)
-    wanted = np.minimum(sizes, np.maximum(sizes * SAMPLE / len(points), PIECE_SAMPLE))
+    most = np.maximum(AMPLE, sizes / 4)
+    wanted = np.minimum(sizes, np.clip(sizes * SAMPLE / len(points), PIECE_SAMPLE, most))
     least = seed_size(wanted, dimensions) * sizes / wanted
     seeds = join_small(gaps.edges[~gaps.cut], gaps.sizes, least[gaps.pieces])[0]
     order, stops = group_rows(pieces), sizes.cumsum().astype(np.intp)
@@ -82,10 +85,11 @@ def _fit_pieces(sites: Sites, gaps: Gaps, pieces: np.ndarray) -> list[_Piece]:
         return _fit_piece(points[rows], masses, labels, enclosing_falls[piece])
 
     chunk_size = max(1, int(len(sizes) * 1000 / wanted.sum()))
+    n_jobs = sites.space.n_jobs if wanted.mean() >= _THREADED_ROWS else 1
     chunks = map_chunks(
         lambda *chunk: [fit(piece) for piece in range(*chunk)],
         len(sizes),
-        sites.space.n_jobs,
+        n_jobs,
         chunk_size,
         "Fitting patches",
     )

@@ -7,6 +7,9 @@ from coterie._auto.density.patches import Patches
 from coterie._auto.density.valleys import BINS, MARGIN, deepest_dip, discriminant, project
 
 CONVEX = 0.25  # A group is convex if one Gaussian loses less log likelihood a row than this against its patches.
+# In more dimensions than these, two patches in the corners of an evenly filled box show a shallow dip. So the counts
+# are scaled down to those of a piece of this many rows, where it stays within chance.
+FINE_DIMENSIONS, MOST_ROWS = 4, 3000
 
 
 class Groups:
@@ -22,6 +25,7 @@ class Groups:
         self.masses: list[float] = self._gaussians.masses.tolist()
         self._fits = self._gaussians.masses * self._gaussians.heights
         self._direction, self._matrices = np.empty(d), np.empty((2, d, d))
+        self._trust = min(MOST_ROWS / weights.sum(), 1.0) if d > FINE_DIMENSIONS else 1.0
         self._taken, self._counts = np.zeros(len(weights)), np.empty((3, BINS + 2 * MARGIN))
 
     def join(self, a: int, b: int) -> None:
@@ -57,4 +61,4 @@ class Groups:
             self._taken,
             counts,
         )
-        return deepest_dip(counts, self._counts[1:]), separation
+        return deepest_dip(counts * self._trust, self._counts[1:]), separation
