@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from coterie._runtime import kernel, map_chunks
 from coterie.geometry._checks import check_count, one_each
+from coterie.geometry._sorting import counting_sort
 from coterie.geometry._space import Space
 
 
@@ -155,19 +156,8 @@ def _core_distances(space: Space, k: int) -> np.ndarray:
 def _rows_by_point(space: Space) -> tuple[np.ndarray, np.ndarray]:
     """The rows of point i, earliest first, are ``rows[borders[i]:borders[i + 1]]``."""
     rows, borders = np.empty(len(space.inverse), np.intp), np.zeros(len(space.points) + 2, np.int32)
-    _counting_sort(space.inverse, rows, borders)
+    counting_sort(space.inverse, borders, rows)
     return rows, borders[:-1]
-
-
-@kernel(allocates=False)
-def _counting_sort(inverse: np.ndarray, rows: np.ndarray, borders: np.ndarray) -> None:
-    for point in inverse:
-        borders[point + 2] += 1
-    for point in range(2, len(borders)):
-        borders[point] += borders[point - 1]
-    for row in range(len(inverse)):
-        rows[borders[inverse[row] + 1]] = row
-        borders[inverse[row] + 1] += 1
 
 
 @kernel(allocates=False)

@@ -1,10 +1,10 @@
-"""Lexicographic order, which breaks every tie."""
+"""Lexicographic order, which breaks every tie, and the order of rows by group."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from coterie._runtime import inline
+from coterie._runtime import inline, kernel
 
 _FEW_KEYS = 1 << 14
 _ALL_BUT_SIGN = 2**63 - 1
@@ -105,3 +105,15 @@ def _in_a_run(differs: np.ndarray) -> np.ndarray:
     tied = ~differs
     tied[:-1] |= ~differs[1:]
     return tied
+
+
+@kernel(allocates=False)
+def counting_sort(groups: np.ndarray, starts: np.ndarray, rows: np.ndarray) -> None:
+    """Sort the rows by group. `starts` comes as zeros, two more than the groups, and its last entry is left spare."""
+    for group in groups:
+        starts[group + 2] += 1
+    for group in range(2, len(starts)):
+        starts[group] += starts[group - 1]
+    for row in range(len(groups)):
+        rows[starts[groups[row] + 1]] = row
+        starts[groups[row] + 1] += 1

@@ -10,6 +10,7 @@ from coterie._auto.density import gaps, gaussians, merging, seeding, valleys
 from coterie._auto.density.contacts import _flatness
 from coterie._auto.density.levels import bar_at_a_break
 from coterie._auto.density.patches import _empty_backdrops, fit_patches
+from coterie.geometry._sorting import counting_sort
 from tests.naive import density as naive
 
 N, COUNT = 120, 4
@@ -130,7 +131,7 @@ def test_only_cheap_disjoint_pairs_merge(mixture, losses, remaining):
 def test_seeds_are_listed_and_halved_across_their_length(rng):
     X, seeds = rng.normal(size=(N, 2)) * [9, 1], rng.choice(2, N, p=[0.8, 0.2])
     starts, rows, fitted = np.zeros(4, np.int64), np.empty(N, np.int64), gaussians.empty_gaussians(2, 2)
-    seeding.list_seeds(seeds, starts, rows)
+    counting_sort(seeds, starts, rows)
     assert_array_equal(rows, np.argsort(seeds, kind="stable"))
     members, large = gaussians.members_of(X.T.copy(), starts[:-1], rows), seeds == 0
     gaussians.take_moments(fitted, members, np.ones(N))

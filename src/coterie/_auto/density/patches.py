@@ -19,8 +19,9 @@ from coterie._auto.density.gaussians import (
     take_moments,
 )
 from coterie._auto.density.merging import list_pairs, merge_cheap_pairs, merge_loss, relative_loss
-from coterie._auto.density.seeding import halve_large_seeds, list_seeds
+from coterie._auto.density.seeding import halve_large_seeds
 from coterie._runtime import kernel
+from coterie.geometry._sorting import counting_sort
 
 STEPS = 4  # Steps of expectation-maximisation between two rounds of merging.
 LAST_STEPS = 10
@@ -47,7 +48,7 @@ def fit_patches(columns: np.ndarray, weights: np.ndarray, seeds: np.ndarray, cou
     rows, halved = np.empty(n, np.int64), 0
     while count > halved:
         starts, gaussians = np.zeros(count + 2, np.int64), empty_gaussians(count, d)
-        list_seeds(seeds, starts, rows)
+        counting_sort(seeds, starts, rows)
         members = members_of(columns, starts[:-1], rows)
         take_moments(gaussians, members, weights)
         count, halved = halve_large_seeds(gaussians, members, most, seeds, np.empty((2, d))), count

@@ -11,18 +11,6 @@ def seed_size(n_rows: float | np.ndarray, dimensions: int) -> np.ndarray:
 
 
 @kernel(allocates=False)
-def list_seeds(seeds: np.ndarray, starts: np.ndarray, rows: np.ndarray) -> None:
-    """Sort the rows by seed. `starts` comes as zeros, two more than the seeds, and its last entry is left spare."""
-    for seed in seeds:
-        starts[seed + 2] += 1
-    for seed in range(2, len(starts)):
-        starts[seed] += starts[seed - 1]
-    for row in range(len(seeds)):
-        rows[starts[seeds[row] + 1]] = row
-        starts[seeds[row] + 1] += 1
-
-
-@kernel(allocates=False)
 def halve_large_seeds(
     gaussians: Gaussians, members: Members, most: float, seeds: np.ndarray, scratch: np.ndarray
 ) -> int:
