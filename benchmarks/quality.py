@@ -51,7 +51,7 @@ RIVALS = {
 def score(method, X, references):
     """The adjusted Rand index, the number of clusters, and whether a reference has that number."""
     counts = [len(np.unique(truth[truth >= 0])) for truth in references]
-    labels = method(X, counts[0])
+    labels = np.array(method(X, counts[0]))
     if 0 < (noise := labels < 0).sum() < len(X):
         labels[noise] = KNeighborsClassifier(1).fit(X[~noise], labels[~noise]).predict(X[noise])
     k = len(np.unique(labels))

@@ -7,7 +7,8 @@ from pathlib import Path
 import coterie
 
 LAYERS = [
-    {"_files", "_fingerprint", "_limits", "_runtime", "_text", "_validation"},
+    {"_limits"},
+    {"_files", "_fingerprint", "_runtime", "_text", "_validation"},
     {"geometry"},
     {"_methods"},
     {"_auto"},
@@ -39,13 +40,17 @@ def names_used(source, package):
             yield f"coterie.{node.attr}"
 
 
+EXPORTS = [name.split(".") for name in names_used((ROOT / "__init__.py").read_text(), "coterie")]
+HOMES = {parts[-1]: parts[1] for parts in EXPORTS}
+
+
 def layers_used(source, package):
     names = {name.split(".")[1] for name in names_used(source, package) if name.startswith("coterie.")}
-    return {coterie._HOMES[name].split(".")[1] if name in coterie._HOMES else name for name in names} - {"__version__"}
+    return {HOMES.get(name, name) for name in names} - {"__version__"}
 
 
 def read(path):
-    return (ROOT / path).read_text("utf-8"), ".".join(["coterie", *path.parts[:-1]])
+    return (ROOT / path).read_text(), ".".join(["coterie", *path.parts[:-1]])
 
 
 def test_every_way_to_import_is_seen():

@@ -1,12 +1,9 @@
 """Users' text: showing it in a terminal as text, and telling when two cells say the same."""
 
 import re
-from typing import TYPE_CHECKING
 
 from rich.cells import cell_len, set_cell_size
-
-if TYPE_CHECKING:
-    import polars as pl
+lazy import polars as pl
 
 # Control codes, line separators, the marks that reorder text, and halves of surrogate pairs.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -33,6 +30,6 @@ def for_command(message: str) -> str:
     return re.sub(r" \(\w+= in Python\)", "", message)
 
 
-def category_key(cells: "pl.Series") -> "pl.Series":
+def category_key(cells: pl.Series) -> pl.Series:
     """Yes, YES and a full-width yes are one answer."""
     return cells.str.normalize("NFKC").str.to_lowercase().str.replace(r"(\pL)\.$", "$1")

@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullFormatter
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
+lazy from matplotlib import pyplot
 
 from coterie._estimators.asca import ASCA
 from coterie._estimators.chains import ChainClustering
@@ -152,8 +153,6 @@ def _axes(model: Any, expected: type, ax: Axes | None) -> Axes:
     check_is_fitted(model)
     if ax is not None:
         return ax
-    from matplotlib import pyplot  # choosing a backend is slow, and not needed for a caller's own axes
-
     return pyplot.subplots(layout="constrained")[1]
 
 

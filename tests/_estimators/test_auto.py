@@ -190,7 +190,7 @@ def test_segments_of_structureless_data_are_compact():
 
 def test_resolution_gives_nested_levels(fitted):
     levels = [fitted[0].recut(resolution=resolution).labels_ for resolution in np.geomspace(1e-3, 1e3, 13)]
-    assert all(map(nests_in, levels[1:], levels[:-1]))
+    assert all(map(nests_in, levels[1:], levels[:-1], strict=True))
     assert levels[0].max() == 0
 
 

@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from coterie import AutoCluster
-from coterie._runtime import cached_property, map_chunks, pool, progress, serial_blas, thread_count
+from coterie._runtime import map_chunks, pool, progress, serial_blas, thread_count
 
 PATIENCE = 60  # Seconds after which a deadlock is a failure.
 
@@ -103,21 +103,6 @@ def test_blas_is_serial_until_its_last_user_leaves():
             first.__exit__(None, None, None)
             assert blas_threads() <= {1}
         assert blas_threads() == before
-
-
-def test_cached_properties_of_two_objects_do_not_take_turns():
-    class Waiter:
-        barrier = threading.Barrier(2, timeout=PATIENCE)
-
-        @cached_property
-        def place(self):
-            return self.barrier.wait()
-
-    waiters = Waiter(), Waiter()
-    with ThreadPoolExecutor() as threads:
-        places = list(threads.map(lambda waiter: waiter.place, waiters))
-    assert sorted(places) == [0, 1]
-    assert [waiter.place for waiter in waiters] == places
 
 
 def test_fits_at_once_equal_fits_in_turn():

@@ -23,7 +23,7 @@ def test_every_estimator_explains_in_the_units_and_names_of_its_input(name, as_t
     assert explanation.clusters[0].medians == pytest.approx(frame[model.labels_ == 0].median().to_dict())
     assert model.explain(frame[:7]).row(6).cluster == model.labels_[6]
     explanation.write_report(tmp_path / "report.html")
-    assert name in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert name in (tmp_path / "report.html").read_text()
 
 
 def test_an_array_that_was_changed_in_place_is_not_explained_but_the_model_still_saves(tmp_path):
@@ -46,7 +46,7 @@ def test_ignored_cells_are_never_shown_and_unused_ones_never_saved(tmp_path):
     model = coterie.TableCluster(ignore=["note"]).fit(frame)
     model.explain().write_report(tmp_path / "report")
     coterie.save(model, tmp_path / "model")
-    for shown in ((tmp_path / "report").read_text(encoding="utf-8"), str(model.explain().to_dict())):
+    for shown in ((tmp_path / "report").read_text(), str(model.explain().to_dict())):
         assert ("Known person" in shown, "Secret" in shown) == (True, False)
     saved = (tmp_path / "model").read_bytes()
     assert (b"Known" in saved, b"Secret" in saved) == (False, False)
@@ -62,7 +62,7 @@ def test_no_natural_groups_offers_segments(tmp_path):
         assert f"n_clusters={count}" in str(explanation)
         assert f"-k {count}" in str(explanation.for_command("data.csv", "coterie cluster data.csv"))
     explanation.write_report(tmp_path / "report.html")
-    assert "Ways to cut it into segments" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "Ways to cut it into segments" in (tmp_path / "report.html").read_text()
     assert "cut into 3 segments" in str(model.recut(n_clusters=3).explain())
 
 

@@ -31,7 +31,7 @@ class Page(HTMLParser):
 
 def report(explanation, folder):
     explanation.write_report(folder / "report.html")
-    return (folder / "report.html").read_text(encoding="utf-8")
+    return (folder / "report.html").read_text()
 
 
 def hostile():

@@ -68,7 +68,7 @@ def find_borders(
     through = N_NEIGHBORS * np.minimum(sizes[first], sizes[second]) ** (1 - 1 / contacts.dimension)
     heights = _joining_heights(links, evidence, first.tolist(), second.tolist())
     separated = (crossing <= SEPARATED * through) & (np.array(heights) > 0)
-    return list(map(Border, first.tolist(), second.tolist(), heights, separated.tolist()))
+    return list(map(Border, first.tolist(), second.tolist(), heights, separated.tolist(), strict=True))
 
 
 def _joining_heights(links: np.ndarray, evidence: np.ndarray, first: list[int], second: list[int]) -> list[float]:

@@ -3,8 +3,10 @@
 import heapq
 
 import numpy as np
+lazy from sklearn.metrics import silhouette_score
 
 from coterie._auto.hierarchy import MAX_ALTERNATIVES
+lazy from coterie._methods.lloyd import lloyd, nearest_center
 
 SAMPLE = 20_000  # Centres are placed on at most about this many points.
 _OFFERED = range(2, 8)
@@ -43,8 +45,6 @@ def add_segments(
 
 def best_segment_counts(points: np.ndarray, weights: np.ndarray) -> list[int]:
     """A few numbers of segments, best silhouette first."""
-    from sklearn.metrics import silhouette_score
-
     some = _some(np.arange(len(points)), _OFFER_SAMPLE)
     points, weights, whole = _unit_sized(points[some]), weights[some], np.zeros(len(some), np.intp)
     scores = {
@@ -82,8 +82,6 @@ def _settle(
     points: np.ndarray, weights: np.ndarray, rows: np.ndarray, parts: np.ndarray, n_jobs: int | None
 ) -> np.ndarray:
     """Improve the parts by k-means, unless that would empty one."""
-    from coterie._methods.lloyd import lloyd, nearest_center
-
     sizes = np.bincount(parts)
     inside = points[rows]
     centres = np.column_stack([np.bincount(parts, column) / sizes for column in inside.T])

@@ -12,6 +12,9 @@ import typer
 import coterie
 from coterie._cli import BAD_INPUT
 from coterie._cli import options as o
+lazy from coterie._cli.cluster import run as run_cluster
+lazy from coterie._cli.compare import run as run_compare
+lazy from coterie._cli.predict import run as run_predict
 
 app = typer.Typer(
     add_completion=False,
@@ -89,9 +92,7 @@ def cluster(
     """Find the clusters in FILE, and say what sets them apart."""
     _refuse_more_files(context)
     given = Arguments(**locals(), command=shlex.join(["coterie", *context.obj]))
-    from coterie._cli.cluster import run
-
-    (run if scheduler is None else _on_dask("run_cluster"))(given)
+    (run_cluster if scheduler is None else _on_dask("run_cluster"))(given)
 
 
 @app.command()
@@ -109,9 +110,7 @@ def predict(
 ) -> None:
     """Put the rows of FILE into the clusters of a saved MODEL."""
     given = Arguments(**locals())
-    from coterie._cli.predict import run
-
-    (run if scheduler is None else _on_dask("run_predict"))(given)
+    (run_predict if scheduler is None else _on_dask("run_predict"))(given)
 
 
 @app.command()
@@ -131,6 +130,4 @@ def compare(
 ) -> None:
     """Run all five methods on FILE, and show how far they agree."""
     given = Arguments(**locals())
-    from coterie._cli.compare import run
-
-    run(given)
+    run_compare(given)

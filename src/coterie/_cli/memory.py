@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
+lazy import psutil
 
 from coterie._cli.pieces import count_rows, find_files, first_rows
 
@@ -38,8 +39,6 @@ def check_fits_in_memory(file: str, *, fitting: bool, can_scale: bool) -> None:
 
 
 def memory_limit() -> int:
-    import psutil
-
     limits = [psutil.virtual_memory().total]
     for name in _CONTAINER_LIMITS:
         with suppress(OSError, ValueError):  # no container, or "max"

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from typing import Any
 
 import typer
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 
 from coterie._cli import BAD_INPUT, PIPE_CLOSED
 from coterie._runtime import progress
@@ -64,9 +66,6 @@ class Display(progress.Listener):
                 self._bar = None
 
     def _open(self) -> None:
-        from rich.console import Console
-        from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
-
         with self._lock:
             if not self._is_closed:
                 columns = ("{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn())

@@ -1,5 +1,7 @@
 """The ASCA estimator."""
 
+from functools import cached_property
+
 import numpy as np
 
 from coterie._estimators.base import Clusterer, Data
@@ -7,7 +9,6 @@ from coterie._methods.asca import Anchors, assign, index_anchors, scan
 from coterie._methods.beta import choose_beta
 from coterie._methods.numbering import rank_by_size
 from coterie._methods.sorting import find_origin, sort_keys, sort_rows
-from coterie._runtime import cached_property
 from coterie._validation import check_choice, check_number
 
 

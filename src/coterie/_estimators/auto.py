@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +17,6 @@ from coterie._auto.probabilities import probabilities
 from coterie._auto.routing import METRICS, open_rows
 from coterie._auto.segments import best_segment_counts
 from coterie._estimators.base import Clusterer, Data
-from coterie._runtime import cached_property
 from coterie._validation import check_choice, check_number, check_weights
 from coterie.geometry._factory import open_space
 

@@ -4,7 +4,8 @@ import functools
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,12 +14,10 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
 from coterie._fingerprint import fingerprint
-from coterie._runtime import cached_property, thread_count
+from coterie._runtime import thread_count
 from coterie._validation import check_rows
-
-if TYPE_CHECKING:
-    from coterie.explain import Explanation
-    from coterie.geometry import Space
+lazy from coterie.explain import Explanation, explain_model
+lazy from coterie.geometry import Space
 
 
 @dataclass(eq=False)
@@ -30,9 +29,7 @@ class Data:
     n_jobs: int | None = None
 
     @cached_property
-    def space(self) -> "Space":
-        from coterie.geometry import Space
-
+    def space(self) -> Space:
         return Space(self.X, weights=self.weights, n_jobs=self.n_jobs)
 
 
@@ -96,7 +93,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         """
         return self._predict(self._check_new_rows(X))
 
-    def explain(self, X: ArrayLike | None = None, *, feature_names: Sequence[str] | None = None) -> "Explanation":
+    def explain(self, X: ArrayLike | None = None, *, feature_names: Sequence[str] | None = None) -> Explanation:
         """Say what sets the clusters apart.
 
         Parameters
@@ -112,8 +109,6 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         explanation : coterie.explain.Explanation
             Data that prints as a one-screen summary.
         """
-        from coterie.explain import explain_model
-
         self._check_fitted()
         return explain_model(self, X, feature_names=feature_names)
 

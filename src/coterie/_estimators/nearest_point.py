@@ -1,9 +1,10 @@
 """What the estimators share that label a new row like the nearest fitted one."""
 
+from functools import cached_property
+
 import numpy as np
 
 from coterie._estimators.base import Clusterer
-from coterie._runtime import cached_property
 from coterie.geometry import Space
 
 

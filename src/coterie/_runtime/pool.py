@@ -8,14 +8,12 @@ from contextlib import suppress
 from contextvars import copy_context
 from functools import cache
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 import numba
 
 from coterie._runtime import progress
-
-T = TypeVar("T")
 
 _QUICK_ITEMS = 500_000
 
@@ -45,7 +43,7 @@ def thread_count(n_jobs: int | None) -> int:
     return int(n_jobs) if n_jobs > 0 else max(_usable_cores() + 1 + int(n_jobs), 1)
 
 
-def map_chunks(
+def map_chunks[T](
     function: Callable[[int, int], T],
     n_items: int,
     n_jobs: int | None,
@@ -94,7 +92,7 @@ def map_chunks(
     return [results[start] for start in starts]
 
 
-def interruptibly(n_items: int, function: Callable[..., T], *arguments: Any) -> T:
+def interruptibly[T](n_items: int, function: Callable[..., T], *arguments: Any) -> T:
     """Call a kernel that cannot work in chunks so that Ctrl-C need not wait for it, if it has many items to go through.
 
     After Ctrl-C the kernel runs on to its end, so it must write only to arrays that the caller then drops.

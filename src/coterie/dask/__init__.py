@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 if find_spec("dask") is None or find_spec("distributed") is None:
-    raise ImportError("This needs Dask. Install coterie with its extra: pip install 'coterie[dask]'")
+    raise ImportError("This needs Dask. In coterie's folder, run: pip install '.[dask]'")
 
 from coterie.dask._api import cluster, fit, outlier_scores, predict
 

@@ -35,7 +35,7 @@ class Anchors:
         candidates = _place(pilot, min(sample_size // (4 * WELL_SAMPLED), MAX_COMMON))
         distances, owners = _nearest(candidates, pilot)
         counts = np.bincount(owners, minlength=len(candidates.points))
-        kept = counts >= min(max(WELL_SAMPLED * len(pilot) / sample_size, 8), counts.max())
+        kept = counts >= min(max(WELL_SAMPLED * len(pilot) / sample_size, 8), int(counts.max()))
         space = Space(candidates.points[kept])
         self.centres = space.points
         # The rows of the other candidates join no anchor: they would stretch its reach over their rare group.

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 from sklearn.base import clone
+lazy import pandas as pd
 
 from coterie._auto.routing import Frame
 from coterie._estimators.auto import AutoCluster
@@ -64,8 +65,6 @@ def _fit_plain(partitions: Partitions, model: AutoCluster, size: int | None) -> 
     pilot = take_pilot(partitions, _numbers_of)
     rows, population = _summarise(partitions, _numbers_of, None, pilot, pilot.rows, model.metric, size)
     if hasattr(partitions.source, "columns"):
-        import pandas as pd
-
         rows = pd.DataFrame(rows, columns=partitions.source.columns)
     return _fit_summary(model, rows, population)
 

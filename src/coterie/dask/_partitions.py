@@ -9,6 +9,7 @@ import dask
 import dask.array as da
 import distributed  # noqa: F401  If it were first imported inside `config.set`, its defaults would end with the block.
 import numpy as np
+lazy import pandas as pd
 
 from coterie._runtime import progress
 
@@ -28,7 +29,7 @@ class Partitions:
         self.names = names or [f"Partition {index}" for index in range(source.npartitions)]
 
     @classmethod
-    def of(cls, X: Any) -> "Partitions":
+    def of(cls, X: Any) -> Partitions:
         if not (dask.is_dask_collection(X) and hasattr(X, "ndim")):
             raise TypeError(
                 f"X must be a Dask array or DataFrame, not a {type(X).__name__}. Data in memory go to AutoCluster."
@@ -80,7 +81,5 @@ def _on_block(block: np.ndarray, work: Work, block_id: tuple[int, ...] = ()) -> 
 
 
 def _on_frame(frame: Any, work: Work, name: str, partition_info: Any = None) -> Any:
-    import pandas as pd
-
     result = work(frame, partition_info["number"])
     return pd.Series(result, frame.index, name=name) if isinstance(result, np.ndarray) else result

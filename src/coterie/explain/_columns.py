@@ -1,15 +1,13 @@
 """A column of some rows, in its original units."""
 
 from collections import Counter
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+lazy import polars as pl
 
 from .._text import category_key
 from ._facts import Value
-
-if TYPE_CHECKING:
-    import polars as pl
 
 FEW_VALUES = 24
 
@@ -26,7 +24,7 @@ class Column(NamedTuple):
             return None
         return float(number) if self.categories is None else self.categories[int(number)]
 
-    def take(self, positions: np.ndarray) -> "Column":
+    def take(self, positions: np.ndarray) -> Column:
         return self._replace(values=self.values[positions])
 
     def is_free_text(self) -> bool:
@@ -34,10 +32,8 @@ class Column(NamedTuple):
         return self.categories is not None and 2 * len(self.categories) > max(np.isfinite(self.values).sum(), 8)
 
 
-def columns_from_series(series: "pl.Series") -> list[Column]:
+def columns_from_series(series: pl.Series) -> list[Column]:
     """One column or, for a series of vectors, one for each element."""
-    import polars as pl
-
     if isinstance(series.dtype, pl.Array):
         elements = series.to_numpy().reshape(len(series), -1).T
         return [Column(f"{series.name}[{i}]", as_numbers(values)) for i, values in enumerate(elements)]
@@ -51,7 +47,7 @@ def columns_from_series(series: "pl.Series") -> list[Column]:
     return [_categorical(series)]
 
 
-def _categorical(series: "pl.Series") -> Column:
+def _categorical(series: pl.Series) -> Column:
     """Spellings that are one category in clustering are one here. The commonest names it."""
     keys = category_key(series).to_list()
     counts = Counter(zip(keys, series.to_list(), strict=True)).most_common()

@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+lazy import polars as pl
 
 from ._columns import Column, as_numbers, columns_from_series, order_by_group
 from ._facts import ColumnUse
-
-if TYPE_CHECKING:
-    import polars as pl
 
 MAX_SAMPLE_ROWS = 40_000
 MAX_SAMPLE_CELLS = 2_000_000
@@ -24,7 +22,7 @@ MAX_SPARSE_COLUMNS = 100
 class Table(NamedTuple):
     """The table behind a clustering: all its rows in their original units, and which rows and columns were used."""
 
-    frame: "pl.DataFrame"
+    frame: pl.DataFrame
     kept: np.ndarray
     columns: Sequence[ColumnUse]
     warnings: Sequence[str]

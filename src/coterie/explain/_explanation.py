@@ -5,6 +5,9 @@ import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+lazy from coterie._files import atomic_write
+lazy from coterie.explain._report import notebook_view, report_page
+
 from .._fingerprint import fingerprint
 from .._text import for_command
 from ._data import Clustering, Sample, Table
@@ -95,14 +98,11 @@ class Explanation:
 
     def write_report(self, path: str | os.PathLike[str]) -> None:
         """Write the report, one HTML file that needs no network. It shows some of the rows."""
-        from .._files import atomic_write
-        from ._report import report_page
-
         page = report_page(self.summary, *self._rows(), self._origin)
         with atomic_write(path) as file:
             file.write(page.encode())
 
-    def for_command(self, name: str, command: str) -> "Explanation":
+    def for_command(self, name: str, command: str) -> Explanation:
         """The same for a reader of the file `name` who ran `command`: rows count from 1, and hints name flags."""
         origin = Origin(name, command)
         shift = origin.first_row - self._origin.first_row
@@ -117,8 +117,6 @@ class Explanation:
         return self.text()
 
     def _repr_html_(self) -> str:
-        from ._report import notebook_view
-
         return notebook_view(self.summary, self._origin)
 
     def _rows(self) -> Evidence:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+lazy from scipy.spatial.distance import cdist
 
 from .._auto.sphere import on_sphere
 from ._data import Clustering, Sample
@@ -61,8 +62,6 @@ def distances(data: Clustering, rows: np.ndarray, others: np.ndarray | slice) ->
     if sparse.issparse(first):
         squares = _squared_norms(first)[:, None] + _squared_norms(second) - 2 * (first @ second.T).toarray()
         return np.sqrt(np.maximum(squares, 0))
-    from scipy.spatial.distance import cdist
-
     return cdist(first, second)
 
 

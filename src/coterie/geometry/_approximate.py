@@ -1,11 +1,12 @@
 """Approximate neighbours of dense rows with many columns."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from coterie._runtime import cached_property, map_chunks
+from coterie._runtime import map_chunks
 from coterie.geometry._cells import Cells
 from coterie.geometry._checks import as_rows, magnitude
 from coterie.geometry._graph_space import GraphSpace, averaging

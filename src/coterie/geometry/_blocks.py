@@ -5,11 +5,12 @@ bound, so it can safely rule pairs out; the few that remain are measured in floa
 """
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from coterie._runtime import cached_property, inline, kernel, map_chunks, serial_blas
+from coterie._runtime import inline, kernel, map_chunks, serial_blas
 from coterie.geometry._checks import magnitude
 from coterie.geometry._lanes import NARROW, WIDE, fill_narrow, first_lanes, load, load_narrow, lowest_bit, total
 from coterie.geometry._links import Links, link_length, new_links

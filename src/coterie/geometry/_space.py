@@ -1,9 +1,11 @@
 """The distinct rows of an array, and the searches over them."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from coterie._runtime import cached_property, map_chunks, thread_count
+from coterie._runtime import map_chunks, thread_count
 from coterie.geometry._blocks import BlockSearch, distinct_rows
 from coterie.geometry._checks import as_rows, check_count, magnitude, one_each
 from coterie.geometry._links import Links, link_to_neighbors, new_links

@@ -1,13 +1,14 @@
 """Exact neighbours of sparse rows, through the list of the rows in each column."""
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from coterie._runtime import cached_property, kernel, map_chunks
+from coterie._runtime import kernel, map_chunks
 from coterie.geometry._graph_space import GraphSpace, averaging, tree_of
 from coterie.geometry._scanning import Nearest, nothing_found, offer
 

@@ -1,8 +1,10 @@
 """Exact search in few columns."""
 
+from functools import cached_property
+
 import numpy as np
 
-from coterie._runtime import cached_property, map_chunks
+from coterie._runtime import map_chunks
 from coterie.geometry._blocks import BlockSearch
 from coterie.geometry._lanes import WIDE, aligned_lanes
 from coterie.geometry._links import Links, link_in_tree, tag_nodes

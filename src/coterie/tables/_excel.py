@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import polars as pl
+lazy from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from coterie.tables._excel_writing import EXACT_INTEGERS
 from coterie.tables._layout import N_TOP_ROWS, Layout, find_layout
@@ -29,8 +30,6 @@ class Sheet(NamedTuple):
 
 def read_sheet(raw: bytes, sheet: str | None, header_row: int | None) -> Sheet:
     """Read the named sheet, or else the first visible one that is not tiny beside the largest."""
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
     _check_size(raw)
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(raw))

@@ -10,6 +10,8 @@ from functools import cache
 from typing import Any, BinaryIO
 
 import polars as pl
+lazy from xlsxwriter import Workbook
+lazy from xlsxwriter.exceptions import FileCreateError
 
 from coterie._runtime import progress
 
@@ -25,9 +27,6 @@ _DATE_FORMATS = {
 
 def write_sheet(table: pl.DataFrame, header: Sequence[str], untyped: Collection[str], file: BinaryIO) -> None:
     """Text stays text, never a formula or a link. In `untyped` columns, plain numbers become numbers."""
-    from xlsxwriter import Workbook
-    from xlsxwriter.exceptions import FileCreateError
-
     packed = io.BytesIO()
     # After a failure XlsxWriter would leave its scratch files, which hold the user's rows.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:

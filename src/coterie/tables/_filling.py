@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+lazy from sklearn.impute import KNNImputer
 
 from coterie._runtime import kernel, map_chunks
 
@@ -18,8 +19,6 @@ def pick_donors(X: np.ndarray, kept: np.ndarray) -> np.ndarray:
     rows = rows.bottom_k(50 * n_donors, by="key").unique("key").sort("key").head(n_donors)
     donors = X[rows["index"].to_numpy()]
     if np.isnan(donors).any():
-        from sklearn.impute import KNNImputer
-
         size = 2.0 ** np.frexp(np.nanmax(np.abs(donors)))[1]  # so that no square overflows
         donors = size * KNNImputer(n_neighbors=N_NEAREST, keep_empty_features=True).fit_transform(donors / size)
     return donors

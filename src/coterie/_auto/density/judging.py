@@ -30,7 +30,7 @@ class Border:
     def dip(self) -> float:
         return self.dips / sqrt(self.flux)
 
-    def absorb(self, other: "Border") -> None:
+    def absorb(self, other: Border) -> None:
         self.flux += other.flux
         self.crossing += other.crossing
         self.saddles += other.saddles

@@ -85,7 +85,7 @@ def histograms(sample: Sample, column: Column) -> Histograms:
         own = column.values[members][np.isfinite(column.values[members])]
         if len(own):
             counts = np.histogram(axis.place(own[:, None] + offsets), N_BINS, (0, 1))[0]
-            series.append((cluster, (counts / max(counts.max(), 1)).tolist(), float(axis.place(np.median(own)))))
+            series.append((cluster, (counts / counts.max(initial=1)).tolist(), float(axis.place(np.median(own)))))
     return Histograms(axis, series)
 
 
