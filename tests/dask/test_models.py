@@ -179,7 +179,7 @@ def test_the_rest_works_without_dask():
     """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 2
-    assert done.stderr.endswith("pip install 'coterie[dask]'\n")
+    assert done.stderr.endswith("pip install '.[dask]'\n")
 
 
 def test_a_fresh_process_needs_no_client():

@@ -17,12 +17,13 @@ MAX_SAMPLE_CELLS = 2_000_000
 MIN_ROWS_PER_CLUSTER = 20
 MAX_CLUSTERS = 5_000  # Smaller clusters than these are counted, but not described.
 MAX_SPARSE_COLUMNS = 100
+type _Frame = pl.DataFrame  # A named tuple reads its annotations at once, which would import Polars.
 
 
 class Table(NamedTuple):
     """The table behind a clustering: all its rows in their original units, and which rows and columns were used."""
 
-    frame: pl.DataFrame
+    frame: _Frame
     kept: np.ndarray
     columns: Sequence[ColumnUse]
     warnings: Sequence[str]

@@ -55,7 +55,7 @@ def aligned(rows: Sequence[Sequence[str]], sides: str) -> list[str]:
         padding = " " * (width - cell_len(cell))
         return cell + padding if side == "<" else padding + cell
 
-    return ["  ".join(map(pad, row, widths, sides, strict=True)).rstrip() for row in rows]
+    return ["  ".join(map(pad, row, widths, sides, strict=False)).rstrip() for row in rows]
 
 
 def rule_lines(rule: Rule, width: int) -> list[str]:
