@@ -261,3 +261,8 @@ def test_inputs_that_broke_other_tools(name, form):
     assert np.isfinite(model.outlier_scores_).all()
     assert np.isfinite(model.predict_proba(X)).all()
     assert model.n_clusters_ not in model.alternatives_
+
+
+@pytest.mark.parametrize("n_parts", [10, 13])
+def test_evenly_spread_proportions_are_one_cluster(n_parts):
+    assert AutoCluster().fit(np.random.default_rng(5).dirichlet(np.ones(n_parts), 8000)).n_clusters_ == 1

@@ -12,6 +12,8 @@ _CLEAR = 3.0  # Evidence that chance does not reach, however many necks are trie
 _INWARD = 1, 2
 _INWARD_DIMENSION = 5
 _PARTNERS = 3  # A group that merges into none of this many closest neighbours will not merge into a farther one.
+_MANY_CUT = 0.1  # As a share of all links. Generated groups that touch lose up to 0.07.
+_MOST_DIMENSIONS = 12  # Beyond these, rows are crowded because they are central, whatever the groups.
 
 
 def keep_distinct_groups(necks: Necks, labels: np.ndarray) -> np.ndarray:
@@ -25,7 +27,22 @@ def keep_distinct_groups(necks: Necks, labels: np.ndarray) -> np.ndarray:
     inward = np.bincount(owners, votes, len(unions)) > 0
     unions = renumber(np.where(inward[unions], unions, len(unions) + np.arange(len(unions))))
     labels, coarse = unions[labels], contract(coarse, unions)
-    return _join_without_clear_necks(necks, labels, coarse)[labels]
+    labels = _join_without_clear_necks(necks, labels, coarse)[labels]
+    return np.zeros_like(labels) if _are_corners(necks, labels) else labels
+
+
+def _are_corners(necks: Necks, labels: np.ndarray) -> bool:
+    """Whether the borders cut many links, and where rows are no sparser than elsewhere.
+
+    Proportions fill a simplex. Any two of its corners share only a narrow face, which passes for a neck.
+    """
+    graph = necks.graph
+    if necks.flatness.mean() < 1 / _MOST_DIMENSIONS:
+        return False
+    sources = graph.sources()
+    cut = np.bincount(sources, graph.strengths * (labels[sources] != labels[graph.targets]), len(labels))
+    many = cut.sum() > _MANY_CUT * graph.volumes.sum()
+    return bool(many and np.average(necks.log_radii, weights=cut) < np.average(necks.log_radii, weights=graph.volumes))
 
 
 def _closest_pairs(coarse: Graph) -> np.ndarray:
