@@ -1,6 +1,6 @@
 """Score `AutoCluster()` on folders of labelled sets, beside rivals that are not told k either.
 
-    python -m benchmarks.quality FOLDER [FOLDER ...] [--sets] [--rivals] [--told-k]
+    python -m benchmarks.quality FOLDER [FOLDER ...] [--sets] [--rivals] [--told-k] [--mirrored]
 
 A set is NAME.npz with `X` and `labels` (a row for each reference labeling, -1 for noise), or NAME.data.gz with
 NAME.labels0.gz and so on, as in github.com/gagolews/clustering-data-v1 (0 for noise). Its score is the adjusted Rand
@@ -9,6 +9,7 @@ take the label of the nearest row that has one.
 """
 
 import argparse
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +29,12 @@ def load(folder):
         name = path.name.removesuffix(".data.gz")
         references = [np.loadtxt(file, int) - 1 for file in sorted(folder.glob(f"{name}.labels*.gz"))]
         yield name, np.loadtxt(path, ndmin=2), references
+
+
+def mirror_images(X):
+    """Eight copies with the same distances: the columns reversed or not, and the odd or even ones negated or not."""
+    for step, *signs in itertools.product((1, -1), repeat=3):
+        yield X[:, ::step] * np.resize(signs, X.shape[1])
 
 
 def kmeans_sweep(X, most=20):
@@ -64,6 +71,7 @@ def main():
     parser.add_argument("--sets", action="store_true", help="also print a line for each set")
     parser.add_argument("--rivals", action="store_true", help="also run " + "; ".join(RIVALS))
     parser.add_argument("--told-k", action="store_true", help="also run AutoCluster with the first reference's k")
+    parser.add_argument("--mirrored", action="store_true", help="score eight mirror images of each set")
     options = parser.parse_args()
     methods = {"AutoCluster()": lambda X, _: AutoCluster().fit_predict(X), **(RIVALS if options.rivals else {})}
     if options.told_k:
@@ -71,6 +79,8 @@ def main():
     for folder in options.folders:
         if not (sets := list(load(folder))):
             parser.error(f"{folder} has no .npz or .data.gz files")
+        if options.mirrored:
+            sets = [(name, image, references) for name, X, references in sets for image in mirror_images(X)]
         results = {label: [score(method, *data) for _, *data in sets] for label, method in methods.items()}
         means = {label: np.mean(scores, axis=0) for label, scores in results.items()}
         header = f"{folder.name}, {len(sets)} sets", "ARI", "k right"

@@ -5,6 +5,7 @@ import pytest
 from sklearn.datasets import make_blobs, make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score
 
+from benchmarks.generated import regions
 from coterie import AutoCluster
 
 
@@ -80,3 +81,10 @@ def test_the_corners_of_a_box_are_no_groups(n_columns):
     rng = np.random.default_rng(1)
     boxes = rng.random((4, 10_000, n_columns))
     assert [AutoCluster().fit(X).n_clusters_ for X in boxes] == [1] * 4
+
+
+def test_the_graph_is_asked_where_density_sees_no_groups():
+    X, truth = regions(np.random.default_rng([3, 3, 25]))
+    model = AutoCluster().fit(X)
+    assert model.method_ == "communities"
+    assert adjusted_rand_score(truth, model.labels_) > 0.7
