@@ -4,6 +4,7 @@ Summing squared differences is as fast as a matrix product, needs no copy of the
 origin, and gives a pair the same distance in any company.
 """
 
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,8 @@ def write_squares(typing: Any, first: Any, rows: Any, second: Any, others: Any, 
         features = context.codegen().magic_tuple()[2].split(",")
         register = _REGISTER_BYTES if "+avx512f" in features else 32 if "+avx" in features else 16
         width = builder.extract_value(context.make_array(first)(context, builder, values[0]).shape, 1)
-        squares = _sum_squares(builder, starts(0), starts(2), width, register * 8 // first.dtype.bitwidth)
+        most_sums = 16 if "+avx512f" in features or "+neon" in features else 8  # Half of the registers.
+        squares = _sum_squares(builder, starts(0), starts(2), width, register * 8 // first.dtype.bitwidth, most_sums)
         for row in range(len(rows)):
             part = _shuffle(builder, squares, squares, range(row * len(others), (row + 1) * len(others)))
             target = address(4, cgutils.intp_t(row), context.cast(builder, values[5], at, types.intp))
@@ -53,7 +55,7 @@ def write_squares(typing: Any, first: Any, rows: Any, second: Any, others: Any, 
     return types.none(first, rows, second, others, out, at), emit
 
 
-def _sum_squares(builder: Any, rows: list[Any], others: list[Any], width: Any, n_lanes: int) -> Any:
+def _sum_squares(builder: Any, rows: list[Any], others: list[Any], width: Any, n_lanes: int, most_sums: int) -> Any:
     """One vector with a lane for each pair: whole registers of columns first, and then the few columns left over."""
     number = rows[0].type.pointee
 
@@ -71,12 +73,13 @@ def _sum_squares(builder: Any, rows: list[Any], others: list[Any], width: Any, n
 
     whole = builder.and_(width, cgutils.intp_t(-n_lanes))
     sums = [[cgutils.alloca_once_value(builder, zeros(n_lanes)) for _ in others] for _ in rows]
-    with cgutils.for_range_slice(builder, cgutils.intp_t(0), whole, cgutils.intp_t(n_lanes)) as (column, _):
-        theirs = [load(other, column, n_lanes) for other in others]
-        for row, totals in zip(rows, sums, strict=True):
-            own = load(row, column, n_lanes)
-            for total, other in zip(totals, theirs, strict=True):
-                add_square(total, own, other)
+    for batch in batched(zip(rows, sums, strict=True), max(most_sums // len(others), 1), strict=False):
+        with cgutils.for_range_slice(builder, cgutils.intp_t(0), whole, cgutils.intp_t(n_lanes)) as (column, _):
+            theirs = [load(other, column, n_lanes) for other in others]
+            for row, totals in batch:
+                own = load(row, column, n_lanes)
+                for total, other in zip(totals, theirs, strict=True):
+                    add_square(total, own, other)
     squares = cgutils.alloca_once_value(builder, _fold(builder, [builder.load(s) for row in sums for s in row]))
     with cgutils.for_range_slice(builder, whole, width, cgutils.intp_t(1)) as (column, _):
         a, b = (_join(builder, [load(start, column, 1) for start in side]) for side in (rows, others))
