@@ -12,12 +12,12 @@ from scipy.special import entr
 from coterie._auto.communities import find_community_tree
 from coterie._auto.density import Mixture, coarse_step, find_density_tree
 from coterie._auto.density.finding import MAX_DIMENSIONS
-from coterie._auto.hierarchy import SMALLEST, Hierarchy, cut, hierarchy_of, possible_cuts
+from coterie._auto.hierarchy import FAINT, SMALLEST, Hierarchy, cut, hierarchy_of, possible_cuts
 from coterie.geometry import Space
 from coterie.geometry._graph_space import GraphSpace
 
 FEWEST_POINTS = 20  # A graph of no more than these says nothing.
-_FEW_POINTS = 1000  # Where one method sees no groups in no more than these, the other gets a look at any width.
+_FEW_POINTS = 1000  # With no more than these, "no groups" gets a second opinion at any width.
 _TABLE_POINTS, _TABLE_COLUMNS = 20_000, 63  # Past these, a second opinion costs much and seldom differs.
 _GLANCE = 400
 
@@ -49,7 +49,8 @@ def best_opinion(space: Space | GraphSpace, hidden_step: float) -> Opinion:
     if isinstance(space, Space):
         first = _opinion(space, *find_density_tree(space, hidden_step))
         one_gaussian_each = 0 < first.clusters.max() == len(first.clusters) - 1  # That leaves nothing to find.
-        if one_gaussian_each or not (table or (FEWEST_POINTS < n <= _FEW_POINTS and not first.clusters.any())):
+        narrowly_none = FEWEST_POINTS < n <= _FEW_POINTS and FAINT < first.hierarchy.evidence.max(initial=0) <= 1
+        if one_gaussian_each or not (table or narrowly_none):
             return first
         second = _opinion(space, *find_community_tree(space))
     else:
