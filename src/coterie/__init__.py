@@ -30,3 +30,8 @@ __all__ = [
     "save",
     "tables",
 ]
+
+
+def __dir__() -> list[str]:
+    """Without `dask`, which `help` would import and which may not be installed."""
+    return [*__all__, "__version__"]

@@ -173,6 +173,8 @@ def test_the_rest_works_without_dask():
     script = """if True:
         import sys
         sys.modules.update(dask=None, distributed=None)
+        import coterie, pydoc
+        assert "AutoCluster" in pydoc.render_doc(coterie)
         from coterie._cli import run
         assert run(["cluster", "examples/penguins.csv"]) == 0
         sys.exit(run(["cluster", "examples/penguins.csv", "--scheduler", "local"]))
