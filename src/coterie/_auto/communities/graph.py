@@ -58,6 +58,16 @@ def contract(graph: Graph, labels: np.ndarray) -> Graph:
     return coarse._replace(targets=coarse.targets[:used], strengths=coarse.strengths[:used])
 
 
+@kernel(allocates=False)
+def cut_share(graph: Graph, labels: np.ndarray) -> float:
+    """The share of all link strength that runs between groups."""
+    total = 0.0
+    for node in range(len(labels)):
+        for link in range(graph.starts[node], graph.starts[node + 1]):
+            total += graph.strengths[link] * (labels[np.uint32(graph.targets[link])] != labels[node])
+    return total
+
+
 def members(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The nodes labelled i are ``nodes[borders[i]:borders[i + 1]]``, in rising order."""
     nodes = np.sort(labels.astype(np.int64) << 32 | np.arange(len(labels))).astype(np.int32)

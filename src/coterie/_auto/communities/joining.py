@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from coterie._auto.communities.graph import Graph, contract, renumber
+from coterie._auto.communities.graph import Graph, contract, cut_share, renumber
 from coterie._auto.communities.necks import Necks
 from coterie._auto.forest import components
 
@@ -37,12 +37,11 @@ def _are_corners(necks: Necks, labels: np.ndarray) -> bool:
     Proportions fill a simplex. Any two of its corners share only a narrow face, which passes for a neck.
     """
     graph = necks.graph
-    if necks.flatness.mean() < 1 / _MOST_DIMENSIONS:
+    if necks.flatness.mean() < 1 / _MOST_DIMENSIONS or cut_share(graph, labels) <= _MANY_CUT:
         return False
     sources = graph.sources()
     cut = np.bincount(sources, graph.strengths * (labels[sources] != labels[graph.targets]), len(labels))
-    many = cut.sum() > _MANY_CUT * graph.volumes.sum()
-    return bool(many and np.average(necks.log_radii, weights=cut) < np.average(necks.log_radii, weights=graph.volumes))
+    return bool(np.average(necks.log_radii, weights=cut) < np.average(necks.log_radii, weights=graph.volumes))
 
 
 def _closest_pairs(coarse: Graph) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from coterie._auto.communities.graph import Graph, members
+from coterie._auto.communities.graph import Graph, cut_share, members
 from coterie._auto.communities.partition import partition
 from coterie._runtime import kernel, map_chunks
 
@@ -22,7 +22,7 @@ def most_typical_partition(graph: Graph, n_jobs: int | None) -> tuple[np.ndarray
 
     def climb(start: int, stop: int) -> list[tuple[np.ndarray, float]]:
         rungs = [(partition(graph, PRICES[rung], seed=rung), PRICES[rung]) for rung in range(start, stop)]
-        return [(labels, price) for labels, price in rungs if 1 - _cut(graph, labels) >= enough]
+        return [(labels, price) for labels, price in rungs if 1 - cut_share(graph, labels) >= enough]
 
     chunk_size = 1 if len(graph.targets) > 10_000 else len(PRICES)
     tight = [rung for chunk in map_chunks(climb, len(PRICES), n_jobs, chunk_size, "Communities") for rung in chunk]
@@ -30,15 +30,6 @@ def most_typical_partition(graph: Graph, n_jobs: int | None) -> tuple[np.ndarray
         return np.zeros(len(graph.volumes), np.int32), PRICES[0]
     agreements = _agreements(np.array([labels for labels, _ in tight]), graph.volumes)
     return tight[(agreements.clip(0) ** _CLOSENESS).sum(axis=1).argmax()]
-
-
-@kernel(allocates=False)
-def _cut(graph: Graph, labels: np.ndarray) -> float:
-    total = 0.0
-    for node in range(len(labels)):
-        for link in range(graph.starts[node], graph.starts[node + 1]):
-            total += graph.strengths[link] * (labels[np.uint32(graph.targets[link])] != labels[node])
-    return total
 
 
 def _agreements(partitions: np.ndarray, shares: np.ndarray) -> np.ndarray:
