@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullFormatter
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
-lazy from matplotlib import pyplot
+lazy from matplotlib import pyplot  # Choosing a backend is slow, and not needed for a caller's own axes.
 
 from coterie._estimators.asca import ASCA
 from coterie._estimators.chains import ChainClustering

@@ -1,6 +1,5 @@
 """The base class of every estimator."""
 
-import functools
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -150,7 +149,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         return self._check_rows(X)
 
     def _cached_names(self) -> list[str]:
-        return [name for name in vars(self) if isinstance(getattr(type(self), name, None), functools.cached_property)]
+        return [name for name in vars(self) if isinstance(getattr(type(self), name, None), cached_property)]
 
     def __getstate__(self) -> dict[str, Any]:
         cached = self._cached_names()

@@ -5,9 +5,7 @@ import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-lazy from coterie._files import atomic_write
-lazy from coterie.explain._report import notebook_view, report_page
-
+from .._files import atomic_write
 from .._fingerprint import fingerprint
 from .._text import for_command
 from ._data import Clustering, Sample, Table
@@ -17,6 +15,7 @@ from ._summary import summarize
 from ._terminal import summary_text
 from ._traits import Scores, score_columns
 from ._words import Origin
+lazy from ._report import notebook_view, report_page
 
 _NO_DATA = "A saved model does not keep the data that this needs. Pass it again: model.explain(X)."
 
