@@ -241,9 +241,9 @@ class Result(NamedTuple):
 def measure(name, side, *case):
     warnings.simplefilter("ignore")
     call = getattr(ENTRIES[name], side)(last_case(*case))
-    call()  # Compiles, and touches the memory.
-    seconds = best_time(call, 20, budget=0.02)[0]
-    return Result(seconds) if side == "theirs" else Result(seconds, *watch(call))
+    first = watch(call)  # Compiles, and touches the memory. Beside a long call, compiling counts for little.
+    seconds = best_time(call, 20, budget=0.05)[0]
+    return Result(seconds) if side == "theirs" else Result(seconds, *(first if seconds > 1 else watch(call)))
 
 
 def watch(call):
