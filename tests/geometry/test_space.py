@@ -86,11 +86,12 @@ def test_neighbors(X, k):
     assert_same(space.neighbors(k), naive.nearest_neighbors(space.points, k))
 
 
-def test_query(X):
+@pytest.mark.parametrize("k", [1, 5])
+def test_query(X, k):
     space = Space(X)
     points = space.points
     Q = np.vstack([points[:40], (points[:60] + points[::-1][:60]) / 2, np.repeat(points[:1], 70, axis=0)])
-    k = min(5, len(points))
+    k = min(k, len(points))
     if X.shape[1] > 32:  # Midpoints tie only up to rounding, and wide sums are added in another order.
         Q = np.vstack([points[:40], points[:60] * 2])
         assert_allclose(space.query(Q, k)[0], naive.nearest_neighbors(points, k, Q)[0], rtol=1e-14)
@@ -128,10 +129,11 @@ def test_core_distances_that_tie_every_edge(X):
 
 @pytest.mark.parametrize("distance", [1e4, 1e13, 1e16, 1e100])
 @pytest.mark.parametrize("n_queries", [1, 90])
-def test_distant_queries(distance, n_queries):
+@pytest.mark.parametrize("k", [1, 6])
+def test_distant_queries(distance, n_queries, k):
     space = Space(INPUTS["blobs in 3"])
     Q = np.vstack([np.random.default_rng(3).normal(size=(n_queries, 3)) * distance, space.points[:1]])
-    assert_same(space.query(Q, 6), naive.nearest_neighbors(space.points, 6, Q))
+    assert_same(space.query(Q, k), naive.nearest_neighbors(space.points, k, Q))
 
 
 @pytest.mark.parametrize("max_points", [1, 20, 100, 10_000])
@@ -167,8 +169,9 @@ def test_blocks_give_what_the_tree_gives(monkeypatch, name):
 
 def test_blocks_take_over_only_where_the_tree_prunes_little_and_estimates_are_sharp():
     def in_blocks(X):
-        search = Space(X)._search
-        return search._blocks_pay(search.tree.columns, search.tree.borders, True, 10)
+        space = Space(X)
+        space.neighbors(10)
+        return space._search._links_in_blocks
 
     rng = np.random.default_rng(0)
     noise = rng.random((20_000, 30))

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from coterie._runtime import inline, kernel, map_chunks
+from coterie.geometry._homes import by_place, find_homes
 from coterie.geometry._lanes import WIDE, aligned_lanes, fill, first_lanes, load, maximum, store, where
-from coterie.geometry._neighbors import locate
 from coterie.geometry._splitting import CHILD, HIGH, LOW, START, STOP
 from coterie.geometry._tree import build_tree
 
@@ -49,10 +49,8 @@ def new_lane(n_columns: int) -> np.ndarray:
 
 def search_trees(trees: list[AnchorTree], rows: np.ndarray, searches: np.ndarray, n_jobs: int | None) -> None:
     """Offer each row the anchors of these trees, of which the first is the largest."""
-    order = np.empty(len(rows), np.int64)
-    locate(trees[0].nodes, trees[0].boxes, rows.T.copy(), 0, len(rows), order)
-    order.sort()  # Rows that share a lane should be near each other.
-    order &= 0xFFFFFFFF
+    nodes, boxes = trees[0].nodes, trees[0].boxes
+    _, order = by_place(nodes[find_homes(nodes, boxes, rows).leaves, START], np.arange(len(rows)))
 
     def search(start: int, stop: int) -> None:
         lane = new_lane(rows.shape[1])

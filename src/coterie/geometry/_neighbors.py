@@ -52,16 +52,23 @@ def empty_neighbors(n_queries: int, k: int) -> Neighbors:
     return Neighbors(np.empty((n_queries, k)), np.empty((n_queries, k), np.int32), np.zeros(n_queries, bool))
 
 
-def find_neighbors(tree: Tree, queries: np.ndarray, borders: np.ndarray, own_points: bool, found: Neighbors) -> int:
-    """Fill in `found` for each run of queries between `borders`. With `own_points`, query i is point i.
+class Queries(NamedTuple):
+    columns: np.ndarray  # As in a tree.
+    borders: np.ndarray  # The runs of nearby queries that go down the tree together.
+    radii: np.ndarray  # For each query, a distance within which its neighbours are known to lie. May be empty.
+    own_points: bool  # Whether query i is point i.
 
-    Returns the effort: how many lanes of distances were measured.
-    """
+    def runs(self, first: int, last: int) -> Queries:
+        return Queries(self.columns, self.borders[first : last + 1], self.radii, self.own_points)
+
+
+def find_neighbors(tree: Tree, queries: Queries, found: Neighbors) -> int:
+    """Fill in `found` for each run of queries. Returns the effort: how many lanes of distances were measured."""
     k = found.indices.shape[1]
     scratch, counters = aligned_lanes(_RANKED + k + 1, np.inf), np.zeros((2, WIDE), np.int64)
     key_mask = (1 << len(tree.points).bit_length()) - 1
     stack = np.empty(tree.depth + 2, np.int64)
-    return _search(tree, queries, borders, own_points, found, key_mask, scratch, counters, shortlists(WIDE, k), stack)
+    return _search(tree, queries, found, key_mask, scratch, counters, shortlists(WIDE, k), stack)
 
 
 @inline
@@ -79,9 +86,7 @@ def _rank_waiting(scratch: np.ndarray, n_waiting: int) -> None:
 @kernel(allocates=False)
 def _search(
     tree: Tree,
-    queries: np.ndarray,
-    borders: np.ndarray,
-    own_points: bool,
+    asked: Queries,
     found: Neighbors,
     key_mask: int,
     scratch: np.ndarray,
@@ -90,6 +95,7 @@ def _search(
     stack: np.ndarray,
 ) -> int:
     points, columns, nodes, boxes, _, scale, _ = tree
+    queries, borders, radii, own_points = asked
     distances, indices, complete = found
     k, unit, effort = distances.shape[1], 1 / scale, 0
     # Keys that differ by more than this share, plus this amount, are in the order of their rounded distances.
@@ -98,6 +104,8 @@ def _search(
         first, count = borders[run], borders[run + 1] - borders[run]
         active, exact = first_lanes(count), count <= _FEW_QUERIES
         store(scratch, (_LIMITS, 0), fill(np.inf))
+        for lane in range(count if len(radii) else 0):
+            scratch[_LIMITS, lane] = squared_limit(radii[first + lane], scale)
         for rank in range(_RANKED, len(scratch)):
             store(scratch, (rank, 0), fill(np.inf))
         while active:
@@ -162,7 +170,7 @@ def _search(
                     # One key near the k-th is enough to leave a query undecided, so no more of those are sought.
                     last, spare = load(scratch, (_RANKED + k - 1, 0)), load(scratch, (_RANKED + k, 0))
                     limits = minimum(last * (1 + blur) + floor, spare * (1 - blur) - floor)
-                    store(scratch, (_LIMITS, 0), limits)
+                    store(scratch, (_LIMITS, 0), minimum(limits, load(scratch, (_LIMITS, 0))))
                     for lane in range(WIDE):
                         counters[1, lane] = n_waiting = 0
 
@@ -194,13 +202,3 @@ def _search(
                 complete[row], counters[1, lane] = True, 0
             active, exact = active & undecided, True
     return effort
-
-
-@kernel(allocates=False)
-def locate(nodes: np.ndarray, boxes: np.ndarray, queries: np.ndarray, start: int, stop: int, homes: np.ndarray) -> None:
-    """For each query, the first point of the leaf that it falls in, in the high bits, and its own number in the low."""
-    for query in range(start, stop):
-        node = np.uint64(0)
-        while nodes[node, CHILD]:
-            node = np.uint64(children(nodes, boxes, node, queries, query, 0)[0])
-        homes[query] = np.int64(nodes[node, START]) << 32 | query

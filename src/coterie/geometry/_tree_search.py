@@ -6,18 +6,21 @@ import numpy as np
 
 from coterie._runtime import map_chunks
 from coterie.geometry._blocks import BlockSearch
+from coterie.geometry._homes import by_place, find_homes, nearest_at_home
 from coterie.geometry._lanes import WIDE, aligned_lanes
 from coterie.geometry._links import Links, link_in_tree, tag_nodes
-from coterie.geometry._neighbors import Neighbors, empty_neighbors, find_neighbors, locate
+from coterie.geometry._neighbors import Neighbors, Queries, empty_neighbors, find_neighbors
 from coterie.geometry._scale import HEADROOM, scale_for
+from coterie.geometry._splitting import START
 from coterie.geometry._tree import Tree, cell_borders, cut_runs, empty_columns
 
 _PROBES = 8  # Runs of queries that show how well the tree prunes.
-_FEWEST_RUNS = 256  # With fewer, the probes would cost more than they can save.
+_FEWEST_QUERIES = 1024  # With fewer, the probes would cost more than they can save.
 _ALWAYS_PRUNES = 10  # columns
 # Costs, in units of one pair that the blocks estimate.
 _LANE_COST = 40  # A lane of distances in the tree.
 _QUERY_COST = 5000  # The fixed part of a query in the blocks.
+_NO_RADII = np.empty(0)
 
 
 class TreeSearch:
@@ -29,32 +32,29 @@ class TreeSearch:
         self._links_in_blocks = False
 
     def neighbors(self, k: int) -> Neighbors:
-        self._links_in_blocks = self._blocks_pay(self.tree.columns, self.tree.borders, True, k)
-        if self._links_in_blocks:
-            return self._blocks.neighbors(k)
-        return self._search(self.tree.columns, self.tree.borders, True, k)
+        queries = Queries(self.tree.columns, self.tree.borders, _NO_RADII, True)
+        self._links_in_blocks = self._blocks_pay(queries, k)
+        return self._blocks.neighbors(k) if self._links_in_blocks else self._search(queries, k)
 
     def query(self, Q: np.ndarray, k: int, magnitude: float) -> tuple[np.ndarray, np.ndarray]:
-        tree = self.tree
-        if magnitude * tree.scale > HEADROOM:
+        if magnitude * self.tree.scale > HEADROOM:
             return self._query_far(Q, k, magnitude)
-        queries = empty_columns(Q.shape[1], len(Q))
-        np.multiply(Q.T, np.float64(tree.scale), out=queries[:, : len(Q)])
         if len(Q) == 1:
-            return self._search(queries, np.arange(2), False, k)[:2]
-        homes = np.empty(len(Q), np.int64)
-        map_chunks(lambda start, stop: locate(tree.nodes, tree.boxes, queries, start, stop, homes), len(Q), self.n_jobs)
-        homes.sort()
-        order, leaves = homes & 0xFFFFFFFF, homes >> 32
-        for column in queries:
-            column[: len(Q)] = column.take(order)
-        borders = np.concatenate([[0], np.flatnonzero(leaves[1:] != leaves[:-1]) + 1, [len(Q)]])
-        borders = cut_runs(borders, WIDE)
-        if self._blocks_pay(queries, borders, False, k):
-            return self._blocks.query(Q.astype(np.float64, copy=False), k, magnitude)
-        distances, indices, _ = self._search(queries, borders, False, k)
-        homes[order] = np.arange(len(Q))
-        return distances.take(homes, axis=0), indices.take(homes, axis=0)
+            return self._search(self._queries(Q, np.arange(2), _NO_RADII), k)[:2]
+        found, places = self._visit_homes(Q, k)
+        distances, indices, settled = found
+        if len(rows := np.flatnonzero(~settled)):
+            places, rows = by_place(places[rows], rows)
+            if k == 1:  # With a radius to begin with, queries from several leaves do not lead each other astray.
+                borders, radii = np.array([0, len(rows)]), distances[rows, 0]
+            else:
+                borders, radii = np.flatnonzero(np.diff(places, prepend=-1, append=-1)), _NO_RADII
+            rest = Q.take(rows, axis=0).astype(np.float64, copy=False)
+            queries = self._queries(rest, cut_runs(borders, WIDE), radii)
+            in_blocks = self._blocks_pay(queries, k)
+            answers = self._blocks.query(rest, k, magnitude) if in_blocks else self._search(queries, k)
+            distances[rows], indices[rows] = answers[:2]
+        return distances, indices
 
     def link(self, links: Links) -> None:
         if self._links_in_blocks:
@@ -76,26 +76,46 @@ class TreeSearch:
     def _blocks(self) -> BlockSearch:
         return BlockSearch(self.tree.points, self.n_jobs)
 
-    def _blocks_pay(self, queries: np.ndarray, borders: np.ndarray, own_points: bool, k: int) -> bool:
+    def _visit_homes(self, Q: np.ndarray, k: int) -> tuple[Neighbors, np.ndarray]:
+        """What the queries' own leaves can settle, and where those leaves start."""
+        tree, found, places = self.tree, empty_neighbors(len(Q), k), np.empty(len(Q), np.int32)
+
+        def visit(start: int, stop: int) -> None:
+            rows = np.multiply(Q[start:stop], np.float64(tree.scale), order="C")
+            homes = find_homes(tree.nodes, tree.boxes, rows)
+            places[start:stop] = tree.nodes[homes.leaves, START]
+            if k == 1:
+                nearest_at_home(tree, rows, homes, found, start)
+
+        map_chunks(visit, len(Q), self.n_jobs, 4096)
+        return found, places
+
+    def _queries(self, Q: np.ndarray, borders: np.ndarray, radii: np.ndarray) -> Queries:
+        columns = empty_columns(Q.shape[1], len(Q))
+        np.multiply(Q.T, np.float64(self.tree.scale), out=columns[:, : len(Q)])
+        return Queries(columns, borders, radii, False)
+
+    def _blocks_pay(self, queries: Queries, k: int) -> bool:
         """Search the tree for a few runs of queries, and judge whether the blocks would be faster."""
-        n_points, n_columns = self.tree.points.shape
-        if n_columns <= _ALWAYS_PRUNES or len(borders) < _FEWEST_RUNS or n_points < _QUERY_COST:
+        (n_points, n_columns), borders = self.tree.points.shape, queries.borders
+        if n_columns <= _ALWAYS_PRUNES or borders[-1] < _FEWEST_QUERIES or n_points < _QUERY_COST:
             return False
         runs = ((np.arange(_PROBES) + 0.5) * (len(borders) - 1) / _PROBES).astype(np.intp)
         rows = np.concatenate([np.arange(borders[run], borders[run + 1]) for run in runs])
         found = empty_neighbors(borders[-1], k)
-        effort = sum(find_neighbors(self.tree, queries, borders[run : run + 2], own_points, found) for run in runs)
+        effort = sum(find_neighbors(self.tree, queries.runs(run, run + 1), found) for run in runs)
         if effort * _LANE_COST < len(rows) * (n_points + _QUERY_COST):
             return False
-        return bool(self._blocks.resolves(queries[:, rows].T / self.tree.scale, found.distances[rows, -1]).mean() > 0.8)
+        probes = queries.columns[:, rows].T / self.tree.scale
+        return bool(self._blocks.resolves(probes, found.distances[rows, -1]).mean() > 0.8)
 
-    def _search(self, queries: np.ndarray, borders: np.ndarray, own_points: bool, k: int) -> Neighbors:
-        found = empty_neighbors(borders[-1], k)
+    def _search(self, queries: Queries, k: int) -> Neighbors:
+        found = empty_neighbors(queries.borders[-1], k)
 
         def search(first: int, last: int) -> None:
-            find_neighbors(self.tree, queries, borders[first : last + 1], own_points, found)
+            find_neighbors(self.tree, queries.runs(first, last), found)
 
-        map_chunks(search, len(borders) - 1, self.n_jobs, self._runs_per_chunk(k), "Nearest neighbours")
+        map_chunks(search, len(queries.borders) - 1, self.n_jobs, self._runs_per_chunk(k), "Nearest neighbours")
         return found
 
     def _query_far(self, Q: np.ndarray, k: int, magnitude: float) -> tuple[np.ndarray, np.ndarray]:
