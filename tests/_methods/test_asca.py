@@ -9,7 +9,9 @@ from sklearn.metrics import adjusted_rand_score
 
 from coterie import ASCA
 from coterie._methods import asca
+from coterie._methods import beta as beta_choice
 from coterie._methods.anchor_tree import anchor_tree
+from coterie.geometry._tree import as_columns
 from tests.naive import asca as naive
 from tests.samples import KINDS, sample
 
@@ -37,10 +39,13 @@ def test_matches_the_literal_method(kind, seed, revisit):
 
 
 @pytest.mark.parametrize(("n_columns", "total", "beta"), [(2, 3000, 4), (4, 40, 4), (6, 20, 5)])
-def test_matches_when_so_many_keys_are_equal_that_a_tree_is_searched(n_columns, total, beta):
+@pytest.mark.parametrize("in_a_tree", [False, True])
+def test_matches_when_many_keys_are_equal(monkeypatch, n_columns, total, beta, in_a_tree):
+    monkeypatch.setattr(asca, "_WINDOW_CELLS", 100 if in_a_tree else 100_000)
     rng = np.random.default_rng(0)
     X = rng.multinomial(total, rng.dirichlet(np.ones(n_columns), 1500)).astype(float)
-    assert assert_matches_twin(X, beta, True)._search.tree is not None
+    _, tree = assert_matches_twin(X, beta, True)._search
+    assert (tree is not None) == in_a_tree
 
 
 @pytest.mark.parametrize(("n_columns", "levels", "beta"), [(2, 150, 5), (5, 7, 5), (40, 2, 15), (40, 10**6, 1e7)])
@@ -87,3 +92,11 @@ def test_the_automatic_beta_recovers_blobs_at_any_scale(n_columns, n_blobs, n_ro
     model = ASCA().fit(X)
     assert adjusted_rand_score(truth, model.labels_) >= 0.9
     assert ASCA().fit(1000 * X + 5).beta_ == pytest.approx(1000 * model.beta_)
+
+
+@pytest.mark.parametrize(("n_rows", "n_columns", "n_clusters"), [(5, 1, 1), (70, 1, 4), (200, 3, 9), (64, 40, 3)])
+def test_the_score_of_a_beta_matches_its_twin(n_rows, n_columns, n_clusters):
+    rng = np.random.default_rng(0)
+    labels = np.arange(n_rows) % n_clusters
+    X = rng.normal(size=(n_rows, n_columns)) + rng.normal(size=(n_clusters, n_columns))[labels] * 3 / n_columns
+    assert beta_choice._score(as_columns(X), labels) == pytest.approx(naive.score(X, labels))

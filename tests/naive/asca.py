@@ -31,3 +31,15 @@ def predict(X, anchors, beta, revisit):
     keys = [key(anchor) for anchor in anchors]
     n_earlier = [sum(other <= own for other in keys) for own in map(key, X)]
     return np.array([nearest_anchor(row, anchors[:n], beta, revisit) for row, n in zip(X, n_earlier, strict=True)])
+
+
+def score(X, labels):
+    sizes = np.bincount(labels)
+    centroids = [X[labels == label].mean(axis=0) for label in range(len(sizes))]
+    earned = sizes - 2.5
+    for row, own in zip(X, labels, strict=True):
+        squares = [((row - centroid) ** 2).sum() for centroid in centroids]
+        for rival in sorted(set(range(len(sizes))) - {own}, key=squares.__getitem__)[:1]:
+            if squares[rival] - squares[own] < 0.3 * ((centroids[rival] - centroids[own]) ** 2).sum():
+                earned[[own, rival]] -= 0.5 / 0.12
+    return earned @ np.log(len(X) / sizes) / len(X)

@@ -5,10 +5,11 @@ from functools import cached_property
 import numpy as np
 
 from coterie._estimators.base import Clusterer, Data
+from coterie._methods.anchor_tree import AnchorTree
 from coterie._methods.asca import Anchors, assign, index_anchors, scan
 from coterie._methods.beta import choose_beta
 from coterie._methods.numbering import rank_by_size
-from coterie._methods.sorting import find_origin, sort_keys, sort_rows
+from coterie._methods.sorting import find_origin, sort_rows
 from coterie._validation import check_choice, check_number
 
 
@@ -78,12 +79,11 @@ class ASCA(Clusterer):
         self.labels_, self.n_clusters_ = labels, len(places)
 
     @cached_property
-    def _search(self) -> Anchors:
-        rows = self.anchors_[self._anchor_labels]
-        return index_anchors(rows, sort_keys(rows, self._origin), self.beta_, self._revisit, self.n_jobs)
+    def _search(self) -> tuple[Anchors, AnchorTree | None]:
+        return index_anchors(self.anchors_[self._anchor_labels], self._origin, self.beta_, self._revisit, self.n_jobs)
 
     def _predict(self, X: np.ndarray) -> np.ndarray:
-        opened = assign(X, sort_keys(X, self._origin), self._search, self.n_jobs)
-        labels = self._anchor_labels[opened]
+        opened = assign(X, self._origin, *self._search, self.n_jobs)
+        labels = self._anchor_labels.take(opened)
         labels[opened < 0] = -1
         return labels

@@ -85,5 +85,5 @@ class OICCKMeans(Clusterer):
         self.labels_, self.n_clusters_ = labels[space.inverse], len(centers)
 
     def _predict(self, X: np.ndarray) -> np.ndarray:
-        points = Frame(self._origin, self._unit).enter(X)
-        return self._center_labels[nearest_center(points, self._centers, self.n_jobs)]
+        nearest = nearest_center(X, self._centers, self.n_jobs, Frame(self._origin, self._unit))
+        return self._center_labels.take(nearest)

@@ -14,14 +14,15 @@ from coterie._methods.anchor_tree import (
     offer,
     search_trees,
 )
-from coterie._methods.sorting import precedes, read_only
+from coterie._methods.sorting import precedes, read_only, sort_keys
 from coterie._runtime import inline, kernel, map_chunks, progress
-from coterie.geometry._lanes import WIDE, first_lanes
+from coterie.geometry._lanes import NARROW, WIDE, fill_narrow, first_lanes, load_narrow, lowest_bit, smallest, where
+from coterie.geometry._tree import as_columns
 
 _WIDEST_WINDOW = 512  # anchors that a lane of rows tries one by one before a tree is worth building
-_WINDOW_CELLS = 512  # the same for a single row, in anchors times columns
+_WINDOW_CELLS = 2048  # the same for a single row, in anchors times columns
 _BATCH = 2048  # rows that search the trees together, on all threads
-_CHUNK_CELLS = 1 << 16
+_CHUNK_CELLS = 1 << 17
 
 
 class Scan(NamedTuple):
@@ -126,40 +127,55 @@ def _scan(
     return n_open
 
 
+@kernel(allocates=False)
+def largest_radius(rows: np.ndarray, labels: np.ndarray, anchors: np.ndarray) -> float:
+    """Return the largest distance from a row of a scan to its anchor."""
+    radius = 0.0
+    for row in range(len(rows)):
+        radius = max(radius, _manhattan(rows, row, rows, anchors[labels[row]]))
+    return radius
+
+
 class Anchors(NamedTuple):
     """The anchors in the order in which they opened, ready to be searched."""
 
     rows: np.ndarray
+    columns: np.ndarray  # The same, column by column.
     keys: np.ndarray
     beta: float
     reach: float
-    tree: AnchorTree | None
 
 
-def index_anchors(rows: np.ndarray, keys: np.ndarray, beta: float, revisit: bool, n_jobs: int | None) -> Anchors:
-    """Prepare the anchors of a scan for ``assign``."""
-    rows, keys = read_only(rows), read_only(keys)
-    reach, widest = _key_reach(rows, beta, revisit), _WINDOW_CELLS // rows.shape[1] + 1
+def index_anchors(
+    rows: np.ndarray, origin: np.ndarray, beta: float, revisit: bool, n_jobs: int | None
+) -> tuple[Anchors, AnchorTree | None]:
+    """Prepare the anchors of a scan for ``assign``, with a tree if many of them have like keys."""
+    keys = sort_keys(rows, origin)
+    reach, widest = _key_reach(rows, beta, revisit), _WINDOW_CELLS // rows.shape[1] + NARROW
     crowded = (keys[widest:] - reach <= keys[:-widest]).any()
-    return Anchors(rows, keys, beta, reach, anchor_tree(rows, 0, len(rows), n_jobs) if crowded else None)
+    tree = anchor_tree(rows, 0, len(rows), n_jobs) if crowded else None
+    return Anchors(read_only(rows), as_columns(rows), keys, beta, reach), tree
 
 
-def assign(X: np.ndarray, keys: np.ndarray, anchors: Anchors, n_jobs: int | None) -> np.ndarray:
+def assign(
+    X: np.ndarray, origin: np.ndarray, anchors: Anchors, tree: AnchorTree | None, n_jobs: int | None
+) -> np.ndarray:
     """Apply the rule of the scan to any rows, using the anchors that sort no later than each. -1 if none is near."""
     labels, X = np.empty(len(X), dtype=np.intp), read_only(X)
 
     def label(start: int, stop: int) -> None:
-        part = slice(start, stop)
-        _count_earlier(X[part], keys[part], anchors.rows, anchors.keys, labels[part])
-        if anchors.tree is None:
-            _search_windows(X[part], keys[part], anchors.rows, anchors.keys, anchors.beta, anchors.reach, labels[part])
+        rows, found = X[start:stop], labels[start:stop]
+        keys = sort_keys(rows, origin)
+        _count_earlier(rows, keys, anchors.rows, anchors.keys, found)
+        if tree is None:
+            _search_windows(rows, keys, anchors, np.empty_like(found), found)
 
-    map_chunks(label, len(X), n_jobs, _CHUNK_CELLS // X.shape[1] + 1)
-    if anchors.tree is not None:
-        batch = max(_BATCH, 16 * _CHUNK_CELLS // X.shape[1])
+    map_chunks(label, len(X), n_jobs, _CHUNK_CELLS // (X.shape[1] + 8) + 1)
+    if tree is not None:
+        batch = max(_BATCH, 8 * _CHUNK_CELLS // X.shape[1])
         for part in (slice(start, start + batch) for start in range(0, len(X), batch)):
             searches = new_searches(len(labels[part]), anchors.beta, labels[part])
-            search_trees([anchors.tree], X[part], searches, n_jobs)
+            search_trees([tree], X[part], searches, n_jobs)
             labels[part] = searches[NEAREST]
     return labels
 
@@ -169,7 +185,7 @@ def _count_earlier(
     X: np.ndarray, keys: np.ndarray, anchors: np.ndarray, anchor_keys: np.ndarray, counts: np.ndarray
 ) -> None:
     """Count the anchors that sort no later than each row."""
-    _count_all_below(anchor_keys, keys, counts)
+    _count_all_below(anchor_keys, keys, 0.0, counts)
     for row in range(len(X)):
         key, n_open, later = keys[row], counts[row], len(anchors)
         while n_open < later and anchor_keys[n_open] == key:
@@ -182,45 +198,37 @@ def _count_earlier(
 
 
 @kernel(allocates=False)
-def _search_windows(
-    X: np.ndarray,
-    keys: np.ndarray,
-    anchors: np.ndarray,
-    anchor_keys: np.ndarray,
-    beta: float,
-    reach: float,
-    labels: np.ndarray,
-) -> None:
+def _search_windows(X: np.ndarray, keys: np.ndarray, anchors: Anchors, firsts: np.ndarray, labels: np.ndarray) -> None:
     """Replace each row's count of earlier anchors by the nearest of them within beta, or -1."""
+    _, columns, anchor_keys, beta, reach = anchors
+    if reach < 0:
+        for row in range(len(X)):
+            latest = max(labels[row] - 1, 0)
+            labels[row] = labels[row] - 1 if _manhattan(X, row, anchors.rows, latest) < beta else -1
+        return
+    _count_all_below(anchor_keys, keys, reach, firsts)
     for row in range(len(X)):
         n_open, best, nearest = labels[row], beta, -1
-        first = _count_below(anchor_keys, n_open - 1, keys[row] - reach) if reach > 0 else max(n_open - 1, 0)
-        for anchor in range(first, n_open):
-            distance = _manhattan(X, row, anchors, anchor)
-            if distance < best:
-                best, nearest = distance, anchor
+        for first in range(firsts[row], n_open, NARROW):
+            distances = fill_narrow(0.0)
+            for axis in range(X.shape[1]):
+                distances = distances + abs(load_narrow(columns, (axis, first)) - X[row, axis])
+            distances = where(first_lanes(n_open - first), distances, np.inf)
+            least = smallest(distances)
+            best, nearest = (least, first + lowest_bit(distances == least)) if least < best else (best, nearest)
         labels[row] = nearest
 
 
 @inline
-def _count_below(ascending: np.ndarray, stop: int, value: float) -> int:
-    start = 0
-    while start < stop:
-        middle = (start + stop) // 2
-        start, stop = (middle + 1, stop) if ascending[middle] < value else (start, middle)
-    return start
-
-
-@inline
-def _count_all_below(ascending: np.ndarray, values: np.ndarray, counts: np.ndarray) -> None:
-    """Take the steps of all the binary searches together, so that none waits for the step before it."""
+def _count_all_below(ascending: np.ndarray, values: np.ndarray, less: float, counts: np.ndarray) -> None:
+    """Search for each of ``values - less``. All take their steps together, so that none waits for its last one."""
     for i in range(len(values)):
         counts[i] = 0
     width = len(ascending)
     while width:
         half = width // 2
         for i in range(len(values)):
-            counts[i] += (width - half) * (ascending[np.uint64(counts[i] + half)] < values[i])
+            counts[i] += (width - half) * (ascending[np.uint64(counts[i] + half)] < values[i] - less)
         width = half
 
 

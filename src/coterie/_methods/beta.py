@@ -1,12 +1,13 @@
 """ASCA's automatic beta: the one that tells the most about a sample while its borders stay empty."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
-from coterie._methods.asca import scan
+from coterie._methods.asca import largest_radius, scan
 from coterie._methods.scaling import frame_of
 from coterie._methods.sorting import read_only
 from coterie._runtime import kernel
+from coterie.geometry._lanes import WIDE, fill, load, minimum, store, where
+from coterie.geometry._tree import as_columns, squared_distances
 
 _SAMPLE_SIZE = 2048
 _MOST_CLUSTERS = 200
@@ -31,14 +32,15 @@ def choose_beta(rows: np.ndarray, keys: np.ndarray, revisit: bool) -> float:
     n_distinct = 1 + np.count_nonzero(np.diff(rows, axis=0).any(axis=1))
     if n_distinct == 1:
         return 1.0
-    columns = frame_of(rows).enter(rows).T.copy()
+    columns = as_columns(frame_of(rows).enter(rows))
+    most_clusters = min(max(n_distinct // _FEWEST_MEMBERS, _FEWEST_MEMBERS), _MOST_CLUSTERS)
 
     best_score, best, banding, beta = 0.0, 0.0, 0.0, 2 * np.ptp(rows, axis=0).sum()
     for _ in range(_MOST_TRIALS):
         labels, anchors = scan(rows, keys, beta, revisit, 1)
-        if len(anchors) > np.clip(n_distinct // _FEWEST_MEMBERS, _FEWEST_MEMBERS, _MOST_CLUSTERS):
+        if len(anchors) > most_clusters:
             break
-        radius = np.abs(rows - rows[anchors[labels]]).sum(axis=1).max()  # any beta down to this gives the same labels
+        radius = largest_radius(rows, labels, anchors)  # any beta down to this gives the same labels
         choice = float(radius + _HEADROOM * (beta - radius))
         if (score := _score(columns, labels)) > best_score:
             best_score, best = score, choice
@@ -52,35 +54,43 @@ def choose_beta(rows: np.ndarray, keys: np.ndarray, revisit: bool) -> float:
 def _score(columns: np.ndarray, labels: np.ndarray) -> float:
     """Return the information in the labels, in nats a row, less that of clusters with crowded borders."""
     n, sizes = len(labels), np.bincount(labels)
-    centroids = np.array([np.bincount(labels, column) for column in columns]) / sizes
-    rivals, (own, other, scratch) = labels.copy(), np.full((3, n), np.inf)
-    _find_rivals(columns, labels, centroids, rivals, own, other, scratch)
-    # Near, or past, the plane halfway between the two centroids. Both clusters share the blame.
-    on_border = other - own < _BORDER * cdist(centroids.T, centroids.T, "sqeuclidean")[labels, rivals]
-    crowding = np.bincount(np.append(labels[on_border], rivals[on_border]), minlength=len(sizes)) / 2
+    centroids, crowding = np.zeros((len(sizes), len(columns))), np.zeros(len(sizes))
+    _count_border_rows(columns, labels, sizes, centroids, np.empty((3, WIDE)), crowding)
     return (sizes - _CLUSTER_COST - crowding / _WORTHLESS_SHARE) @ np.log(n / sizes) / n
 
 
 @kernel(allocates=False)
-def _find_rivals(
+def _count_border_rows(
     columns: np.ndarray,
     labels: np.ndarray,
+    sizes: np.ndarray,
     centroids: np.ndarray,
-    rivals: np.ndarray,
-    own: np.ndarray,
-    other: np.ndarray,
-    squares: np.ndarray,
+    scratch: np.ndarray,
+    crowding: np.ndarray,
 ) -> None:
-    """Find each row's nearest other centroid, and its squared distances to its own and to that one."""
-    for cluster in range(centroids.shape[1]):
-        for row in range(len(labels)):
-            squares[row] = 0.0
+    """Count the rows that are near, or past, the plane halfway to the next centroid: half for each of the two."""
+    for row in range(len(labels)):
         for axis in range(len(columns)):
-            center = centroids[axis, cluster]
-            for row in range(len(labels)):
-                squares[row] += (columns[axis, row] - center) ** 2
-        for row in range(len(labels)):
-            square, is_own = squares[row], labels[row] == cluster
-            nearer = (square < other[row]) & (not is_own)
-            own[row] = square if is_own else own[row]
-            other[row], rivals[row] = (square, cluster) if nearer else (other[row], rivals[row])
+            centroids[np.uint64(labels[row]), axis] += columns[axis, row]
+    for cluster in range(len(sizes)):
+        for axis in range(len(columns)):
+            centroids[cluster, axis] /= sizes[cluster]
+    for first in range(0, len(labels), WIDE):
+        count = min(WIDE, len(labels) - first)
+        for at in range(count):
+            scratch[0, at] = labels[first + at]
+        own_labels, rivals, other = load(scratch, (0, 0)), load(scratch, (0, 0)), fill(np.inf)
+        for cluster in range(len(sizes)):
+            squares = squared_distances(columns, first, centroids.T, cluster)
+            squares = where(own_labels == cluster, np.inf, squares)
+            rivals, other = where(squares < other, cluster, rivals), minimum(squares, other)
+        store(scratch, (1, 0), rivals)
+        store(scratch, (2, 0), other)
+        for at in range(count):
+            label, rival, own, apart = np.uint64(labels[first + at]), np.uint64(scratch[1, at]), 0.0, 0.0
+            for axis in range(len(columns)):
+                own += (columns[axis, first + at] - centroids[label, axis]) ** 2
+                apart += (centroids[rival, axis] - centroids[label, axis]) ** 2
+            if scratch[2, at] - own < _BORDER * apart:
+                crowding[label] += 0.5
+                crowding[rival] += 0.5

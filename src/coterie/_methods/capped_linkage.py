@@ -3,10 +3,11 @@
 import numpy as np
 
 from coterie._runtime import inline, kernel, map_chunks
+from coterie.geometry._lanes import NARROW, WIDE, fill, load, sqrt, store
 
 _TIE_BITS = np.uint64(16)  # means that differ only in these last bits are tied: rounding decides no merge
 _HALF_TIE = np.uint64(1 << 15)
-_BLOCK = 256  # columns of the matrix that are filled together, to stay in cache
+_BLOCK = 256  # entries of a row whose least is found without a branch
 
 
 def retired_centroids(points: np.ndarray, copies: np.ndarray, cap: float, n_jobs: int | None) -> np.ndarray:
@@ -20,8 +21,7 @@ def retired_centroids(points: np.ndarray, copies: np.ndarray, cap: float, n_jobs
     points, sizes = points[sizes > 0], sizes[sizes > 0]
     n = len(points)
 
-    sums, columns = np.empty((n, n)), points.T.copy()
-    map_chunks(lambda start, stop: _fill_sums(columns, sizes, sums, start, stop), n, n_jobs, 128, "distances")
+    sums = _distance_sums(points, sizes, n_jobs)
     merges, heights = np.empty((n, 2), dtype=np.uint32), np.empty(n, dtype=np.uint64)
     totals, retires = points * sizes[:, None], np.zeros(n, dtype=np.bool_)
     scratch = np.zeros((2, n + 1), dtype=np.intp)
@@ -32,22 +32,32 @@ def retired_centroids(points: np.ndarray, copies: np.ndarray, cap: float, n_jobs
     return np.concatenate([of_copies, totals[queue] / sizes[queue, None]])
 
 
+def _distance_sums(points: np.ndarray, sizes: np.ndarray, n_jobs: int | None) -> np.ndarray:
+    """The sums of the distances between the copies of every two points. The matrix is padded to whole tiles."""
+    n_tiles = -(-len(points) // WIDE)
+    padded = np.pad(np.column_stack((points, sizes)), ((0, n_tiles * WIDE - len(points)), (0, 0)))
+    lanes = np.ascontiguousarray(padded.reshape(n_tiles, WIDE, padded.shape[1]).transpose(0, 2, 1))
+    sums = np.empty((n_tiles * WIDE, n_tiles * WIDE + NARROW))  # An odd stride keeps a tile's rows apart in the cache.
+    map_chunks(lambda start, stop: _fill_tiles(lanes, sums, start, stop), n_tiles, n_jobs, 4, "distances")
+    return sums
+
+
 @kernel(allocates=False)
-def _fill_sums(columns: np.ndarray, sizes: np.ndarray, sums: np.ndarray, start: int, stop: int) -> None:
-    """Set ``sums[i, j]`` to the sum of the distances between the copies of i and the copies of j."""
-    for first in range(0, len(sizes), _BLOCK):
-        weights = sizes[first : first + _BLOCK]
-        for i in range(start, stop):
-            block = sums[i, first : first + _BLOCK]
-            for j in range(len(block)):
-                block[j] = 0.0
-            for axis in range(len(columns)):
-                own, others = columns[axis, i], columns[axis, first : first + _BLOCK]
-                for j in range(len(block)):
-                    block[j] += (others[j] - own) ** 2
-            size = sizes[i]
-            for j in range(len(block)):
-                block[j] = np.sqrt(block[j]) * (size * weights[j])
+def _fill_tiles(lanes: np.ndarray, sums: np.ndarray, start: int, stop: int) -> None:
+    """Fill these rows of tiles from the diagonal on, and their mirror images. Each lane ends with its points' sizes."""
+    size = lanes.shape[1] - 1
+    for right in range(start, len(lanes)):
+        for left in range(start, min(stop, right + 1)):
+            for at in range(WIDE):
+                squares = fill(0.0)
+                for axis in range(size):
+                    steps = load(lanes, (right, axis, 0)) - lanes[left, axis, at]
+                    squares = squares + steps * steps
+                pairs = load(lanes, (right, size, 0)) * lanes[left, size, at]
+                store(sums, (left * WIDE + at, right * WIDE), sqrt(squares) * pairs)
+            for i in range(np.uint64(right * WIDE), np.uint64((right + (left < right)) * WIDE)):
+                for j in range(np.uint64(left * WIDE), np.uint64((left + 1) * WIDE)):
+                    sums[i, j] = sums[j, i]
 
 
 @kernel(allocates=False)
@@ -76,7 +86,7 @@ def _merge_all(
         tip = chain[depth - 1]
         _catch_up(sums[tip], merges, merges_seen[tip], n_merges)
         merges_seen[tip] = n_merges
-        nearest, height = _nearest(sums[tip], shares, tip)
+        nearest, height = _nearest(sums[tip, : len(sizes)], shares, tip)
         place = depth - 2
         while place >= 0 and chain[place] != nearest:  # only rounding can close the chain further back
             place -= 1
@@ -89,7 +99,7 @@ def _merge_all(
         _catch_up(sums[nearest], merges, merges_seen[nearest], n_merges)
         merges_seen[nearest] = n_merges
         kept, gone = min(tip, nearest), max(tip, nearest)
-        _add(sums[kept], sums[gone])
+        _add(sums[kept, : len(sizes)], sums[gone])
         _add(totals[kept], totals[gone])
         sizes[kept] += sizes[gone]
         retired = sizes[kept] > cap

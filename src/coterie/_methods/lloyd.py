@@ -2,11 +2,15 @@
 
 import numpy as np
 
-from coterie._runtime import inline, kernel, map_chunks
+from coterie._methods.scaling import Frame
+from coterie._methods.sorting import read_only
+from coterie._runtime import kernel, map_chunks
+from coterie.geometry._lanes import WIDE, aligned_lanes, fill, load, minimum, sqrt, store, where
 
 _CLOSER = 1 - 1e-9  # on squared distances: of two centres that only rounding tells apart, the earlier wins
 _MARGIN = 1 - 1e-8  # keeps the bounds on the safe side of that rule
 _CHUNK = 1 << 15
+_CHUNK_CELLS = 1 << 17
 
 
 def lloyd(
@@ -23,7 +27,7 @@ def lloyd(
 
     def step(start: int, stop: int) -> np.ndarray:
         totals, part = np.zeros((len(centers), points.shape[1] + 1)), slice(start, stop)
-        _assign(points[part], centers, decay, labels[part], slack[part])
+        _assign(points[part], None, centers, decay, labels[part], slack[part])
         _add_up(points[part], weights[part], labels[part], totals)
         return totals
 
@@ -40,36 +44,65 @@ def lloyd(
         centers, decay = moved, (shifts + shifts.max()) / _MARGIN
 
 
-def nearest_center(points: np.ndarray, centers: np.ndarray, n_jobs: int | None) -> np.ndarray:
-    """Return each point's centre, by the rule that ``lloyd`` uses."""
-    labels, slack, decay = np.zeros(len(points), dtype=np.uint32), np.zeros(len(points)), np.zeros(len(centers))
+def nearest_center(X: np.ndarray, centers: np.ndarray, n_jobs: int | None, frame: Frame | None = None) -> np.ndarray:
+    """Return each row's centre, by the rule that ``lloyd`` uses. The centres are in the given frame."""
+    labels, slack, decay = np.zeros(len(X), dtype=np.uint32), np.zeros(len(X)), np.zeros(len(centers))
     centers = np.array(centers)
-    map_chunks(lambda a, b: _assign(points[a:b], centers, decay, labels[a:b], slack[a:b]), len(points), n_jobs, _CHUNK)
+
+    def label(start: int, stop: int) -> None:
+        _assign(X[start:stop], frame, centers, decay, labels[start:stop], slack[start:stop])
+
+    map_chunks(label, len(X), n_jobs, max(_CHUNK_CELLS // (X.shape[1] + 4), WIDE))
     return labels
 
 
-@kernel(allocates=False, reorder_sums=True)
-def _assign(points: np.ndarray, centers: np.ndarray, decay: np.ndarray, labels: np.ndarray, slack: np.ndarray) -> None:
-    for i in range(len(points)):
-        slack[i] -= decay[labels[i]]
-        if slack[i] > 0:
-            continue
-        best = second = 1e308
-        nearest = 0
+def _assign(
+    X: np.ndarray, frame: Frame | None, centers: np.ndarray, decay: np.ndarray, labels: np.ndarray, slack: np.ndarray
+) -> None:
+    """Find the centre and the slack of each row whose slack the `decay` uses up."""
+    origin, unit = frame or Frame(np.zeros(X.shape[1]), 1.0)
+    lane, rows = aligned_lanes(X.shape[1] + 2, 0.0), np.empty(WIDE, np.uint64)
+    _assign_lanes(read_only(X), read_only(origin), unit, centers, decay, labels, slack, lane, rows)
+
+
+@kernel(allocates=False)
+def _assign_lanes(
+    X: np.ndarray,
+    origin: np.ndarray,
+    unit: float,
+    centers: np.ndarray,
+    decay: np.ndarray,
+    labels: np.ndarray,
+    slack: np.ndarray,
+    lane: np.ndarray,
+    rows: np.ndarray,
+) -> None:
+    n_columns, row = X.shape[1], np.uint64(0)
+    while row < len(X):
+        count = 0
+        while count < WIDE and row < len(X):
+            slack[row] -= decay[labels[row]]
+            rows[count] = row
+            count += not slack[row] > 0
+            row += np.uint64(1)
+        for axis in range(n_columns):
+            for at in range(count):
+                lane[axis, at] = X[rows[at], axis]
+        for axis in range(n_columns):
+            store(lane, (axis, 0), (load(lane, (axis, 0)) - origin[axis]) / unit)
+        nearest, best, second = fill(0.0), fill(1e308), fill(1e308)
         for center in range(len(centers)):
-            square = _square(points, i, centers, center)
-            closer = square < best * _CLOSER
-            second = min(second, best if closer else square)
-            best, nearest = (square, center) if closer else (best, nearest)
-        labels[i], slack[i] = nearest, np.sqrt(second) * _MARGIN - np.sqrt(best)
-
-
-@inline
-def _square(points: np.ndarray, i: int, centers: np.ndarray, center: int) -> float:
-    square = 0.0
-    for axis in range(points.shape[1]):
-        square += (points[i, axis] - centers[center, axis]) ** 2
-    return square
+            squares = fill(0.0)
+            for axis in range(n_columns):
+                steps = load(lane, (axis, 0)) - centers[center, axis]
+                squares = squares + steps * steps
+            closer = squares < best * _CLOSER
+            second = minimum(second, where(closer, best, squares))
+            best, nearest = where(closer, squares, best), where(closer, center, nearest)
+        store(lane, (n_columns, 0), nearest)
+        store(lane, (n_columns + 1, 0), sqrt(second) * _MARGIN - sqrt(best))
+        for at in range(count):
+            labels[rows[at]], slack[rows[at]] = lane[n_columns, at], lane[n_columns + 1, at]
 
 
 @kernel(allocates=False)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from coterie._methods.capped_linkage import retired_centroids
+from coterie.geometry._sorting import sort_rows
 
 EXACT_LIMIT = 10_000  # distinct rows; their matrix of distances takes 800 MB
 _SMALLEST_SUMMARY = 2_000
@@ -19,7 +20,7 @@ def find_candidates(points: np.ndarray, copies: np.ndarray, m: float, q: float, 
     if len(points) > EXACT_LIMIT:
         size = int(np.clip(_SUMMARY_PER_CLUSTER / m, _SMALLEST_SUMMARY, EXACT_LIMIT))
         points, copies = _summarize(points, copies, size)
-    order = np.lexsort(points.T[::-1])
+    order = sort_rows(points)[0]
     queue = retired_centroids(points[order], copies[order], round(m * copies.sum(), _DIGITS), n_jobs)
     return queue[: max(ceil(round(q * len(queue), _DIGITS)), 1)]
 

@@ -74,14 +74,16 @@ def _comparison(symbol: str) -> Callable[..., Any]:
     return emit
 
 
+def _call(builder: Any, name: str, vectors: Any, flags: tuple[str, ...] = ()) -> Any:
+    kind = vectors[0].type
+    signature = ir.FunctionType(kind, [kind] * len(vectors))
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{kind.count}f64")
+    return builder.call(function, vectors, fastmath=flags)
+
+
 def _extreme(name: str) -> Callable[..., Any]:
     # LLVM would turn a comparison and a choice into a masked store, which stalls the next load. No lane is ever NaN.
-    def emit(builder: Any, a: Any, b: Any) -> Any:
-        kind = ir.FunctionType(a.type, [a.type, a.type])
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{a.type.count}f64")
-        return builder.call(function, [a, b], fastmath=("nnan", "nsz"))
-
-    return emit
+    return lambda builder, a, b: _call(builder, name, [a, b], ("nnan", "nsz"))
 
 
 _smaller, _larger = _extreme("minnum"), _extreme("maxnum")
@@ -95,6 +97,10 @@ def maximum(first: Any, second: Any) -> Any:
     """The larger value in each lane. Only for kernels."""
 
 
+def sqrt(lanes: Any) -> Any:
+    """The square root in each lane. Only for kernels."""
+
+
 def shift_up(below: Any, lanes: Any) -> Any:
     """Move every lane up by one, and fill the first with the last of `below`. Only for kernels."""
 
@@ -102,6 +108,7 @@ def shift_up(below: Any, lanes: Any) -> Any:
 _define(operator.add, ir.IRBuilder.fadd)
 _define(operator.sub, ir.IRBuilder.fsub)
 _define(operator.mul, ir.IRBuilder.fmul)
+_define(operator.truediv, ir.IRBuilder.fdiv)
 _define(operator.lt, _comparison("<"), types.int64)
 _define(operator.le, _comparison("<="), types.int64)
 _define(operator.eq, _comparison("=="), types.int64)
@@ -111,16 +118,16 @@ _define(maximum, _larger)
 _define(shift_up, lambda builder, a, b: _shuffle(builder, a, b, range(a.type.count - 1, 2 * a.type.count - 1)))
 
 
-@type_callable(abs)
-def _type_abs(context: Any) -> Any:
-    return lambda lanes: _lanes_among(lanes)
+def _define_unary(function: Any, name: str) -> None:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _call(builder, name, values)
+
+    type_callable(function)(lambda context: lambda lanes: _lanes_among(lanes))
+    lower_builtin(function, Lanes)(lower)
 
 
-@lower_builtin(abs, Lanes)
-def _lower_abs(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    kind = values[0].type
-    name = f"llvm.fabs.v{kind.count}f64"
-    return builder.call(cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind]), name), values)
+_define_unary(abs, "fabs")
+_define_unary(sqrt, "sqrt")
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any, width: int) -> Any:

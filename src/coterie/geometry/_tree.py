@@ -45,6 +45,13 @@ def empty_columns(n_columns: int, n_rows: int) -> np.ndarray:
     return columns
 
 
+def as_columns(rows: np.ndarray, scale: float = 1.0) -> np.ndarray:
+    """The rows times `scale`, stored as a tree's are."""
+    columns = empty_columns(rows.shape[1], len(rows))
+    np.multiply(rows.T, np.float64(scale), out=columns[:, : len(rows)])
+    return columns
+
+
 def cell_borders(tree: Tree, max_points: int) -> np.ndarray:
     """The borders of the largest nodes with at most `max_points` points. Leaves with more are cut evenly."""
     nodes = tree.nodes

@@ -12,7 +12,7 @@ from coterie.geometry._links import Links, link_in_tree, tag_nodes
 from coterie.geometry._neighbors import Neighbors, Queries, empty_neighbors, find_neighbors
 from coterie.geometry._scale import HEADROOM, scale_for
 from coterie.geometry._splitting import START
-from coterie.geometry._tree import Tree, cell_borders, cut_runs, empty_columns
+from coterie.geometry._tree import Tree, as_columns, cell_borders, cut_runs
 
 _PROBES = 8  # Runs of queries that show how well the tree prunes.
 _FEWEST_QUERIES = 1024  # With fewer, the probes would cost more than they can save.
@@ -40,7 +40,7 @@ class TreeSearch:
         if magnitude * self.tree.scale > HEADROOM:
             return self._query_far(Q, k, magnitude)
         if len(Q) == 1:
-            return self._search(self._queries(Q, np.arange(2), _NO_RADII), k)[:2]
+            return self._search(Queries(as_columns(Q, self.tree.scale), np.arange(2), _NO_RADII, False), k)[:2]
         found, places = self._visit_homes(Q, k)
         distances, indices, settled = found
         if len(rows := np.flatnonzero(~settled)):
@@ -50,7 +50,7 @@ class TreeSearch:
             else:
                 borders, radii = np.flatnonzero(np.diff(places, prepend=-1, append=-1)), _NO_RADII
             rest = Q.take(rows, axis=0).astype(np.float64, copy=False)
-            queries = self._queries(rest, cut_runs(borders, WIDE), radii)
+            queries = Queries(as_columns(rest, self.tree.scale), cut_runs(borders, WIDE), radii, False)
             in_blocks = self._blocks_pay(queries, k)
             answers = self._blocks.query(rest, k, magnitude) if in_blocks else self._search(queries, k)
             distances[rows], indices[rows] = answers[:2]
@@ -89,11 +89,6 @@ class TreeSearch:
 
         map_chunks(visit, len(Q), self.n_jobs, 4096)
         return found, places
-
-    def _queries(self, Q: np.ndarray, borders: np.ndarray, radii: np.ndarray) -> Queries:
-        columns = empty_columns(Q.shape[1], len(Q))
-        np.multiply(Q.T, np.float64(self.tree.scale), out=columns[:, : len(Q)])
-        return Queries(columns, borders, radii, False)
 
     def _blocks_pay(self, queries: Queries, k: int) -> bool:
         """Search the tree for a few runs of queries, and judge whether the blocks would be faster."""
