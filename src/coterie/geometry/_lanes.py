@@ -17,6 +17,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from coterie._runtime import inline
 
 WIDE = 32
+MEDIUM = 16  # For loops that carry two vectors, which would not both fit in AVX2's registers if they were wide.
 NARROW = 8
 
 intrinsic: Any = extending.intrinsic  # Its annotations count the typing context among the arguments of a call.
@@ -189,8 +190,8 @@ def _reducer(combine: Callable[..., Any]) -> Any:
     return reduce
 
 
-load, load_narrow = _loader(WIDE), _loader(NARROW)
-fill, fill_narrow = _filler(WIDE), _filler(NARROW)
+load, load_medium, load_narrow = _loader(WIDE), _loader(MEDIUM), _loader(NARROW)
+fill, fill_medium, fill_narrow = _filler(WIDE), _filler(MEDIUM), _filler(NARROW)
 smallest, largest, total = _reducer(_smaller), _reducer(_larger), _reducer(ir.IRBuilder.fadd)
 
 

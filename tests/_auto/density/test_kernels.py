@@ -6,10 +6,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import logsumexp, softmax
 
 from coterie._auto import forest
-from coterie._auto.density import gaps, gaussians, merging, seeding, valleys
+from coterie._auto.density import elementary, gaps, gaussians, merging, seeding, valleys
 from coterie._auto.density.contacts import _flatness
 from coterie._auto.density.levels import bar_at_a_break
 from coterie._auto.density.patches import _empty_backdrops, fit_patches
+from coterie._runtime import kernel
+from coterie.geometry._lanes import MEDIUM
 from coterie.geometry._sorting import counting_sort
 from tests.naive import density as naive
 
@@ -33,12 +35,12 @@ def mixture(rng):
     X, weights = rng.standard_t(4, (N, d)) @ rng.normal(size=(d, d)), rng.uniform(0.5, 2, N)
     fitted = gaussians.empty_gaussians(COUNT, d)
     members = gaussians.members_of(X.T.copy(), np.arange(COUNT + 1) * N, np.tile(np.arange(N), COUNT))
-    members.shares[:] = rng.dirichlet([0.05] * COUNT, N).T.ravel()
+    members.shares[: COUNT * N] = rng.dirichlet([0.05] * COUNT, N).T.ravel()
     gaussians.take_moments(fitted, members, weights)
     gaussians.shrink(fitted, 3.0, np.empty((2, d, d)))
     log_totals, totals = np.full(N, fitted.heights.max() - 10), np.empty(N)
     gaussians.expect(fitted, members, log_totals, totals)
-    return X, weights, fitted, members, log_totals + np.log(totals)
+    return X, weights, fitted, members, log_totals - np.log(totals)
 
 
 def slow_densities(X, fitted):
@@ -68,9 +70,21 @@ def test_choosing_cuts(rng, tree):
     assert_array_equal(cut, naive.choose_cuts(tree, evidence, 0.3, 3.0))
 
 
+def test_exponential_and_logarithm():
+    @kernel
+    def both(x):
+        return [elementary.fast_exp(value) for value in x], [elementary.fast_log(np.exp(value)) for value in x]
+
+    x = np.linspace(-60, 60, 9999)
+    powers, logs = both(x)
+    assert_allclose(powers, np.exp(x), rtol=1e-5)
+    assert_allclose(logs, x, atol=1e-5)
+    assert_allclose(both(np.array([-80.0, 80.0]))[0], np.exp([-60, 60]), rtol=1e-5)
+
+
 def test_densities_and_leaders(mixture):
     X, _, fitted, _, _ = mixture
-    densities, leaders, _ = gaussians.rank_gaussians(X.T.copy(), fitted.means, fitted.whiteners, fitted.heights)
+    densities, leaders = gaussians.rank_gaussians(X, fitted.means, fitted.whiteners, fitted.heights)
     assert_allclose(densities, slow_densities(X, fitted)[0], atol=1e-8)
     assert_array_equal(leaders, np.argsort(-densities, axis=0)[:2])
     starts, rows = np.empty(COUNT + 1, np.int64), np.empty(COUNT * N + 1, np.int64)
@@ -82,7 +96,7 @@ def test_one_step_of_expectation_maximisation(mixture):
     X, weights, fitted, members, log_totals = mixture
     densities, pulls = slow_densities(X, fitted)
     shares = softmax(densities, axis=0)
-    assert_allclose(members.shares, shares.ravel(), atol=1e-4)
+    assert_allclose(members.shares[: COUNT * N], shares.ravel(), atol=1e-4)
     assert_allclose(log_totals, logsumexp(densities, axis=0), atol=1e-3)
 
     gaussians.take_moments(fitted, members, weights)
@@ -102,7 +116,7 @@ def test_the_loss_of_a_merge(mixture):
     between = np.cov(means.T, aweights=masses, ddof=0)
     assert_allclose(merged.covariances[0], np.average(fitted.covariances[:2], 0, masses) + between)
     after = logsumexp(np.vstack([slow_densities(X, merged)[0], slow_densities(X, fitted)[0][2:]]), axis=0)
-    loss = merging.merge_loss(members, log_totals, weights, np.array([0, 1]), merged, np.zeros((3, N)))
+    loss = merging.merge_loss(members, log_totals, weights, np.array([0, 1]), merged, np.zeros((4, N + MEDIUM)))
     assert loss == pytest.approx(weights @ (log_totals - after), abs=0.02)
 
 
@@ -174,7 +188,7 @@ def test_the_histogram_between_two_patches_and_its_dip(mixture):
 
     valleys.project(members, weights, np.arange(COUNT), 0, 1, fitted.means[0], direction, np.zeros(N), counts)
     places = (X - fitted.means[0]) @ direction * valleys.BINS + valleys.MARGIN
-    masses = weights * members.shares.reshape(COUNT, N)[:2].sum(axis=0) * ((places >= 0) & (places < n_bins))
+    masses = weights * members.shares[: COUNT * N].reshape(COUNT, N)[:2].sum(axis=0) * ((places >= 0) & (places < n_bins))
     assert_allclose(
         counts, np.histogram(places, n_bins, (0, n_bins), weights=masses)[0] * masses.sum() / (masses @ masses)
     )

@@ -38,7 +38,7 @@ def find_contacts(patches: Patches, columns: np.ndarray, weights: np.ndarray) ->
         return sums[pairs @ (count, 1)] + sums[pairs @ (1, count)]
 
     shares = np.zeros(len(weights))
-    np.maximum.at(shares, patches.members.rows, patches.members.shares)
+    np.maximum.at(shares, patches.members.rows, patches.members.shares[: len(patches.members.rows)])
     shared = weights * shares * (1 - shares) * np.exp((patches.log_totals - patches.log_totals.max()) / 2)
     flux = pair_sums(best * count + second, shared)
 

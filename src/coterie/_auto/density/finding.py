@@ -15,6 +15,7 @@ from coterie._auto.density.seeding import seed_size
 from coterie._auto.forest import join_small
 from coterie._runtime import map_chunks
 from coterie.geometry import Space
+from coterie.geometry._tree import as_columns
 
 SAMPLE = 24_000  # Patches are fitted on about this many points in all,
 PIECE_SAMPLE = 150  # and on at least this many of each piece.
@@ -130,7 +131,9 @@ def _fit_piece(points: np.ndarray, masses: np.ndarray, seeds: np.ndarray, enclos
     # Uneven weights hold less information than their sum suggests: count them as Kish's effective sample.
     weights = masses / masses.max()
     weights *= weights.sum() / (weights @ weights)
-    patches = fit_patches(columns, weights, seeds, seeds.max() + 1, 3 * seed_size(len(seeds), len(columns)))
+    patches = fit_patches(
+        as_columns(columns.T), weights, seeds, seeds.max() + 1, 3 * seed_size(len(seeds), len(columns))
+    )
     gaussians = patches.gaussians
     links, evidence = np.empty((0, 2), np.intp), np.empty(0)
     if len(gaussians.masses) > 1:

@@ -1,13 +1,17 @@
 """The steps of expectation-maximisation for Gaussians with forgiving tails, each fitted on the rows near it.
 
-Coordinates are stored column by column, so that every inner loop runs over rows and is vectorised.
+Coordinates are stored column by column, so that every inner loop runs over rows and is vectorised. The arrays that
+`log_density` reads and writes have MEDIUM spare places at the end of each row, so that its lanes can overrun.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from coterie._auto.density.elementary import fast_exp
 from coterie._runtime import inline, kernel
+from coterie.geometry._lanes import MEDIUM, fill_medium, load_medium, minimum, sqrt, store
+from coterie.geometry._tree import as_columns
 
 TAIL = 1.2  # This many standard deviations past the typical radius, log density turns from quadratic to linear.
 THINNEST = 3e-4  # The least variance in any direction, as a share of the mean: a bent hairline needs few patches.
@@ -29,7 +33,7 @@ class Members(NamedTuple):
     rows: np.ndarray
     columns: np.ndarray  # The entries' coordinates.
     shares: np.ndarray  # The Gaussian's share of the row.
-    pulls: np.ndarray  # Below 1 in the tail, where a row has less say.
+    radii: np.ndarray  # In standard deviations. A row in the tail has less say.
 
 
 @inline
@@ -76,16 +80,6 @@ def longest_axis(covariance: np.ndarray, scratch: np.ndarray) -> None:
             axis[a] = image[a] / length
 
 
-@inline
-def fast_exp(x: float) -> float:
-    """The exponential, to six digits where it matters, in a form that vectorises."""
-    y = min(max(x, -60.0), 60.0) / 256
-    y = 1 + y * (1 + y * (1 / 2 + y * (1 / 6 + y / 24)))
-    for _ in range(8):
-        y *= y
-    return y
-
-
 @kernel(allocates=False)
 def whiten(covariance: np.ndarray, whitener: np.ndarray) -> float:
     """Invert the Cholesky factor, by Gram-Schmidt. Returns the log of the product of the standard deviations."""
@@ -112,30 +106,31 @@ def whiten(covariance: np.ndarray, whitener: np.ndarray) -> float:
 def log_density(
     columns: np.ndarray,
     start: int,
+    count: int,
     mean: np.ndarray,
     whitener: np.ndarray,
     height: float,
     out: np.ndarray,
-    pulls: np.ndarray,
+    radii: np.ndarray,
 ) -> None:
-    """Fill `out` and `pulls` for ``len(out)`` entries from `start`."""
-    n = len(out)
-    for i in range(n):
-        out[i] = 0.0
-    for a in range(len(whitener)):
-        for i in range(n):
-            pulls[i] = 0.0
-        for b in range(len(mean)):
-            factor, centre, column = whitener[a, b], mean[b], columns[b, start:]
-            if factor != 0:
-                for i in range(n):
-                    pulls[i] += factor * (column[i] - centre)
-        for i in range(n):
-            out[i] += pulls[i] * pulls[i]
-    knee = (np.sqrt(len(whitener)) + TAIL) ** 2
-    for i in range(n):
-        pull = np.sqrt(knee / max(out[i], knee))
-        pulls[i], out[i] = pull, height - out[i] * pull * (1 - pull / 2)
+    """For `count` entries from `start`, fill `out`, and `radii` with their distances in standard deviations."""
+    knee, triangular = _knee(len(whitener)), len(whitener) == len(mean)
+    for at in range(0, count, MEDIUM):
+        squares = fill_medium(0.0)
+        for a in range(len(whitener)):
+            along = fill_medium(0.0)
+            for b in range(a + 1 if triangular else len(mean)):
+                along = along + (load_medium(columns, (b, start + at)) - mean[b]) * whitener[a, b]
+            squares = squares + along * along
+        distances = sqrt(squares)
+        inner = minimum(distances, knee)
+        store(out, at, height - inner * (distances - inner * 0.5))
+        store(radii, at, distances)
+
+
+@inline
+def _knee(dimensions: int) -> float:
+    return np.sqrt(dimensions) + TAIL
 
 
 @kernel(allocates=False)
@@ -149,39 +144,43 @@ def all_log_densities(
     tops: np.ndarray,
 ) -> None:
     """Fill `out`, a row for each Gaussian; each column's two best Gaussians; and ``tops[:2]``, their log densities."""
-    n = columns.shape[1]
+    n = leaders.shape[1]
     for i in range(n):
         tops[0, i], tops[1, i], leaders[0, i], leaders[1, i] = -np.inf, -np.inf, 0, 0
     for k in range(len(heights)):
         row = out[k]
-        log_density(columns, 0, means[k], whiteners[k], heights[k], row, tops[2])
+        log_density(columns, 0, n, means[k], whiteners[k], heights[k], row, tops[2])
         best, second, top, runner_up = leaders[0], leaders[1], tops[0], tops[1]
         for i in range(n):
-            if row[i] > runner_up[i]:
-                if row[i] > top[i]:
-                    runner_up[i], second[i], top[i], best[i] = top[i], best[i], row[i], k
-                else:
-                    runner_up[i], second[i] = row[i], k
+            # In arithmetic, because choices would become branches or masked stores, which are far slower.
+            leads, places = np.int64(row[i] > top[i]), np.int64(row[i] > runner_up[i])
+            second[i] += -places & (k + (-leads & (best[i] - k)) - second[i])
+            best[i] += -leads & (k - best[i])
+            runner_up[i], top[i] = max(runner_up[i], min(top[i], row[i])), max(top[i], row[i])
 
 
 def rank_gaussians(
-    columns: np.ndarray, means: np.ndarray, whiteners: np.ndarray, heights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The log density of each Gaussian at each row; each row's two best Gaussians; and their log densities."""
-    n = columns.shape[1]
-    densities, leaders, tops = np.empty((len(heights), n)), np.empty((2, n), np.int64), np.empty((3, n))
-    all_log_densities(columns, means, whiteners, heights, densities, leaders, tops)
-    return densities, leaders, tops[:2]
+    rows: np.ndarray, means: np.ndarray, whiteners: np.ndarray, heights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The log density of each Gaussian at each row, and each row's two best Gaussians."""
+    n = len(rows)
+    densities, leaders = np.empty((len(heights), n + MEDIUM)), np.empty((2, n), np.int64)
+    all_log_densities(as_columns(rows), means, whiteners, heights, densities, leaders, np.empty((3, n + MEDIUM)))
+    return densities[:, :n], leaders
 
 
 @inline
 def members_of(columns: np.ndarray, starts: np.ndarray, rows: np.ndarray) -> Members:
-    members = Members(starts, rows, np.empty((len(columns), len(rows))), np.empty(len(rows)), np.empty(len(rows)))
+    """Each row wholly in each of its Gaussians."""
+    room = len(rows) + MEDIUM
+    members = Members(starts, rows, np.empty((len(columns), room)), np.empty(room), np.empty(room))
     for a in range(len(columns)):
         for entry in range(len(rows)):
             members.columns[a, entry] = columns[a, np.uint64(rows[entry])]
-    for entry in range(len(rows)):
-        members.shares[entry] = members.pulls[entry] = 1.0
+        for entry in range(len(rows), room):
+            members.columns[a, entry] = 0.0
+    for entry in range(room):
+        members.shares[entry], members.radii[entry] = 1.0, 0.0
     return members
 
 
@@ -198,19 +197,12 @@ def list_members(densities: np.ndarray, top: np.ndarray, starts: np.ndarray, row
 
 @kernel(allocates=False, reorder_sums=True)
 def expect(gaussians: Gaussians, members: Members, offsets: np.ndarray, totals: np.ndarray) -> None:
-    """Share each row among its Gaussians. The mixture's density at row i is ``totals[i] * exp(offsets[i])``."""
-    starts, rows, columns, shares, pulls = members
+    """Share each row among its Gaussians. The mixture's density at row i is ``exp(offsets[i]) / totals[i]``."""
+    starts, rows, columns, shares, radii = members
+    _, means, _, whiteners, heights = gaussians
     for k in range(len(starts) - 1):
         start, stop = starts[k], starts[k + 1]
-        log_density(
-            columns,
-            start,
-            gaussians.means[k],
-            gaussians.whiteners[k],
-            gaussians.heights[k],
-            shares[start:stop],
-            pulls[start:stop],
-        )
+        log_density(columns, start, stop - start, means[k], whiteners[k], heights[k], shares[start:], radii[start:])
     for i in range(len(totals)):
         totals[i] = 0.0
     for entry in range(len(rows)):
@@ -219,18 +211,23 @@ def expect(gaussians: Gaussians, members: Members, offsets: np.ndarray, totals: 
         shares[entry] = fast_exp(shares[entry])
     for entry in range(len(rows)):
         totals[np.uint64(rows[entry])] += shares[entry]
+    for i in range(len(totals)):
+        totals[i] = 1 / totals[i]
     for entry in range(len(rows)):
-        shares[entry] /= totals[np.uint64(rows[entry])]
+        shares[entry] *= totals[np.uint64(rows[entry])]
 
 
 @kernel(allocates=False, reorder_sums=True)
 def take_moments(gaussians: Gaussians, members: Members, weights: np.ndarray) -> None:
-    """Set each mass, mean and covariance from the members. Uses up their pulls."""
+    """Set each mass, mean and covariance from the members. Uses up their radii."""
     masses, means, covariances = gaussians.masses, gaussians.means, gaussians.covariances
+    knee = _knee(means.shape[1])
     for k in range(len(masses)):
         start, stop = members.starts[k], members.starts[k + 1]
-        rows, shares, say = members.rows[start:stop], members.shares[start:stop], members.pulls[start:stop]
+        rows, shares, say = members.rows[start:stop], members.shares[start:stop], members.radii[start:stop]
         mass, total = 1e-9, 1e-9
+        for i in range(len(rows)):
+            say[i] = knee / max(say[i], knee)
         for i in range(len(rows)):
             weight = shares[i] * weights[np.uint64(rows[i])]
             say[i] *= weight

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from coterie._auto.density.gaussians import Gaussians, Members, fast_exp, log_density, pool
+from coterie._auto.density.elementary import fast_exp, fast_log
+from coterie._auto.density.gaussians import Gaussians, Members, log_density, pool
 from coterie._runtime import inline, kernel
 
 PATCH_COST = 0.9  # A little under the criterion's: a spare patch is joined later, but a lost one is lost.
@@ -37,29 +38,23 @@ def merge_loss(
     scratch: np.ndarray,
 ) -> float:
     """The log likelihood lost if ``merged[0]`` takes a pair's place. ``scratch[2]`` comes, and is left, as zeros."""
-    loss, taken = 0.0, scratch[2]
+    loss, ratios, replaced, taken, counted = 0.0, scratch[0], scratch[1], scratch[2], scratch[3]
+    mean, whitener, height = merged.means[0], merged.whiteners[0], merged.heights[0]
     for side in range(2):
         for entry in range(members.starts[pair[side]], members.starts[pair[side] + 1]):
             taken[np.uint64(members.rows[entry])] += members.shares[entry]
     for side in range(2):
         start, stop = members.starts[pair[side]], members.starts[pair[side] + 1]
-        rows, ratios = members.rows[start:stop], scratch[0, : stop - start]
-        log_density(members.columns, start, merged.means[0], merged.whiteners[0], merged.heights[0], ratios, scratch[1])
-        for i in range(len(rows)):
-            ratios[i] -= log_totals[np.uint64(rows[i])]
-        for i in range(len(rows)):
-            ratios[i] = fast_exp(ratios[i])
+        rows = members.rows[start:stop]
+        log_density(members.columns, start, len(rows), mean, whitener, height, ratios, scratch[1])
         for i in range(len(rows)):
             row = np.uint64(rows[i])
-            if taken[row] > 0:
-                loss -= weights[row] * _log(max(1 - taken[row], 0.0) + ratios[i])
-                taken[row] = 0.0
+            ratios[i] -= log_totals[row]
+            replaced[i], counted[i], taken[row] = taken[row], weights[row], 0.0  # So a row of both counts once.
+        for i in range(len(rows)):
+            change = fast_log(np.float32(max(1 - replaced[i], 0.0)) + fast_exp(ratios[i]))
+            loss -= counted[i] * (replaced[i] > 0) * change
     return loss
-
-
-@inline
-def _log(x: float) -> float:
-    return (x - 1) * 2 / (x + 1) if 0.95 < x < 1.05 else np.log(x)
 
 
 @inline

@@ -64,8 +64,7 @@ def group_rows(groups: np.ndarray) -> np.ndarray:
 
 def _rank(mixture: Mixture, piece: int, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     rivals = mixture.rivals[mixture.starts[piece] : mixture.starts[piece + 1]]
-    columns = np.ascontiguousarray(points.T, np.float64)
-    densities, leaders, _ = rank_gaussians(
-        columns, mixture.means[rivals], mixture.whiteners[rivals], mixture.heights[rivals]
+    densities, leaders = rank_gaussians(
+        points, mixture.means[rivals], mixture.whiteners[rivals], mixture.heights[rivals]
     )
     return rivals, densities, leaders[0]

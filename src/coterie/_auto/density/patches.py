@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from coterie._auto.density.elementary import fast_log
 from coterie._auto.density.gaussians import (
     Gaussians,
     Members,
@@ -21,6 +22,7 @@ from coterie._auto.density.gaussians import (
 from coterie._auto.density.merging import list_pairs, merge_cheap_pairs, merge_loss, relative_loss
 from coterie._auto.density.seeding import halve_large_seeds
 from coterie._runtime import kernel
+from coterie.geometry._lanes import MEDIUM
 from coterie.geometry._sorting import counting_sort
 
 STEPS = 4  # Steps of expectation-maximisation between two rounds of merging.
@@ -41,10 +43,10 @@ def fit_patches(columns: np.ndarray, weights: np.ndarray, seeds: np.ndarray, cou
     """Start from `count` seeds, halved until they have at most `most` rows, and merge while that loses little.
 
     One kernel does it all, because the steps on a small piece are far shorter than a call from Python.
-    Uses up `seeds`.
+    The `columns` are padded as a tree's are. Uses up `seeds`.
     """
-    d, n = columns.shape
-    prior_rows, squares, scratch = d * (d + 1) / 2, np.empty((2, d, d)), np.zeros((3, max(n, d)))
+    d, n, room = len(columns), len(weights), len(weights) + MEDIUM
+    prior_rows, squares, scratch = d * (d + 1) / 2, np.empty((2, d, d)), np.zeros((4, room))
     rows, halved = np.empty(n, np.int64), 0
     while count > halved:
         starts, gaussians = np.zeros(count + 2, np.int64), empty_gaussians(count, d)
@@ -54,11 +56,12 @@ def fit_patches(columns: np.ndarray, weights: np.ndarray, seeds: np.ndarray, cou
         count, halved = halve_large_seeds(gaussians, members, most, seeds, np.empty((2, d))), count
     shrink(gaussians, prior_rows, squares)
 
-    leaders, tops, merged = np.empty((2, n), np.int64), np.empty((3, n)), empty_gaussians(1, d)
-    log_totals, totals, steps = tops[0], tops[1], STEPS
+    leaders, tops, merged = np.empty((2, n), np.int64), np.empty((3, room)), empty_gaussians(1, d)
+    log_totals, totals, steps = tops[0, :n], tops[1, :n], STEPS
     while True:
         steps = steps if count > 1 else 1
-        densities, starts, rows = np.empty((count, n)), np.empty(count + 1, np.int64), np.empty(count * n + 1, np.int64)
+        densities = np.empty((count, room))
+        starts, rows = np.empty(count + 1, np.int64), np.empty(count * n + 1, np.int64)
         all_log_densities(columns, gaussians.means, gaussians.whiteners, gaussians.heights, densities, leaders, tops)
         list_members(densities, log_totals, starts, rows)
         members = members_of(columns, starts, rows[: starts[count]])
@@ -68,7 +71,7 @@ def fit_patches(columns: np.ndarray, weights: np.ndarray, seeds: np.ndarray, cou
                 take_moments(gaussians, members, weights)
                 shrink(gaussians, prior_rows, squares)
         for i in range(n):
-            log_totals[i] += np.log(totals[i])
+            log_totals[i] -= fast_log(totals[i])
 
         if steps == STEPS:
             pairs = np.empty((n, 2), np.int64)
