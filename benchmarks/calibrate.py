@@ -14,7 +14,7 @@ import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.generated import generate
-from coterie._auto.density import calibration, finding
+from coterie._auto.density import calibration, finding, pieces
 from coterie._auto.forest import components
 from coterie.geometry import Space
 
@@ -91,8 +91,8 @@ def main():
 
     remember(sys.modules[__name__], "score", lambda truth, labels: (id(truth), hash(labels.tobytes())))
     remember(finding, "undo_rounding", lambda space, _: id(space))
-    remember(finding, "fit_patches", fingerprint)
-    remember(finding, "find_contacts", fingerprint)
+    remember(pieces, "fit_patches", fingerprint)
+    remember(pieces, "find_contacts", fingerprint)
     if not options.gaps:
         remember(finding, "find_gaps", id)
         remember(finding, "best_patches", fingerprint)

@@ -11,7 +11,7 @@ from scipy.special import entr
 
 from coterie._auto.communities import find_community_tree
 from coterie._auto.density import Mixture, coarse_step, find_density_tree
-from coterie._auto.density.finding import MAX_DIMENSIONS
+from coterie._auto.density.pieces import MAX_DIMENSIONS
 from coterie._auto.hierarchy import FAINT, SMALLEST, Hierarchy, cut, hierarchy_of, possible_cuts
 from coterie.geometry import Space
 from coterie.geometry._graph_space import GraphSpace

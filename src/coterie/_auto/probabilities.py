@@ -28,4 +28,5 @@ def probabilities(structure: Structure, clusters: Clusters, space: Any, rows: An
     own = shares[everyone, labels]
     shares[everyone, labels] = 0
     shares[everyone, labels] = np.maximum(own, shares.max(axis=1) * (1 + 1e-6))
-    return shares / shares.sum(axis=1, keepdims=True)
+    shares /= shares.sum(axis=1, keepdims=True)
+    return shares

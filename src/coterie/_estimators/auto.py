@@ -21,7 +21,8 @@ from coterie._validation import check_choice, check_number, check_weights
 from coterie.geometry._factory import open_space
 
 _CHUNK = 1 << 17  # New rows are answered this many at a time,
-_CHUNK_CELLS = 1 << 25  # or fewer, if they are dense and would hold more numbers than this.
+_CHUNK_CELLS = 1 << 25  # or fewer, if they are dense and would hold more numbers than this,
+_ANSWER_CELLS = 1 << 21  # or their probabilities more than this.
 
 
 class AutoCluster(Clusterer):
@@ -130,7 +131,7 @@ class AutoCluster(Clusterer):
         def answer(rows: Any) -> np.ndarray:
             return probabilities(self._structure, self._clusters, self._space, rows)
 
-        return self._in_chunks(answer, self._check_new_rows(X))
+        return self._in_chunks(answer, self._check_new_rows(X), self.n_clusters_)
 
     def outlier_scores(self, X: ArrayLike) -> np.ndarray:
         """Score new rows as `outlier_scores_` does the fitted ones.
@@ -249,10 +250,15 @@ class AutoCluster(Clusterer):
     def _cut_evidence(self) -> np.ndarray:
         return self._structure.hierarchy.evidence[allowed_cuts(self._structure, self.min_cluster_size)]
 
-    def _in_chunks(self, answer: Callable[[Any], np.ndarray], X: Any) -> np.ndarray:
-        step = _CHUNK if issparse(X) and self._frame.sparse else min(_CHUNK, _CHUNK_CELLS // X.shape[1] + 1)
-        chunks = (self._frame.coordinates(X[start : start + step], self.n_jobs) for start in range(0, X.shape[0], step))
-        return np.concatenate([answer(chunk) for chunk in chunks])
+    def _in_chunks(self, answer: Callable[[Any], np.ndarray], X: Any, answer_width: int = 1) -> np.ndarray:
+        most = min(_CHUNK, _ANSWER_CELLS // answer_width + 1)
+        step = most if issparse(X) and self._frame.sparse else min(most, _CHUNK_CELLS // X.shape[1] + 1)
+        for start in range(0, X.shape[0], step):
+            part = answer(self._frame.coordinates(X[start : start + step], self.n_jobs))
+            if not start:
+                answers = np.empty((X.shape[0], *part.shape[1:]), part.dtype)
+            answers[start : start + step] = part
+        return answers
 
     def _nearest_points(self, rows: Any) -> np.ndarray:
         return self._space.query(rows, 1)[1][:, 0]

@@ -9,10 +9,12 @@ from coterie._auto import forest
 from coterie._auto.density import elementary, gaps, gaussians, merging, seeding, valleys
 from coterie._auto.density.contacts import _flatness
 from coterie._auto.density.levels import bar_at_a_break
+from coterie._auto.density.mixture import Mixture, best_patches, cluster_probabilities
 from coterie._auto.density.patches import _empty_backdrops, fit_patches
 from coterie._runtime import kernel
 from coterie.geometry._lanes import MEDIUM
 from coterie.geometry._sorting import counting_sort
+from coterie.geometry._tree import as_columns
 from tests.naive import density as naive
 
 N, COUNT = 120, 4
@@ -84,12 +86,27 @@ def test_exponential_and_logarithm():
 
 def test_densities_and_leaders(mixture):
     X, _, fitted, _, _ = mixture
-    densities, leaders = gaussians.rank_gaussians(X, fitted.means, fitted.whiteners, fitted.heights)
+    densities, leaders, tops = np.empty((COUNT, N + MEDIUM)), np.empty((2, N), np.int64), np.empty((3, N + MEDIUM))
+    gaussians.all_log_densities(as_columns(X), fitted.means, fitted.whiteners, fitted.heights, densities, leaders, tops)
+    densities = densities[:, :N].copy()
     assert_allclose(densities, slow_densities(X, fitted)[0], atol=1e-8)
     assert_array_equal(leaders, np.argsort(-densities, axis=0)[:2])
     starts, rows = np.empty(COUNT + 1, np.int64), np.empty(COUNT * N + 1, np.int64)
     gaussians.list_members(densities, densities.max(axis=0), starts, rows)
     assert_array_equal(rows[: starts[-1]], np.nonzero(densities - densities.max(axis=0) > gaussians.NEGLIGIBLE)[1])
+
+
+def test_rows_choose_among_the_patches_of_their_piece(mixture, rng):
+    _, _, fitted, _, _ = mixture
+    choices, clusters = [[0, 1, 3], [2], [3, 1]], np.array([0, 0, 1, 2])
+    owners, starts = np.array([0, 0, 1, 2]), np.array([0, 3, 4, 6])
+    whole = Mixture(fitted.means, fitted.whiteners, fitted.heights, owners, starts, np.concatenate(choices))
+    X, near = rng.normal(size=(1500, fitted.means.shape[1])) * 3, rng.integers(COUNT, size=1500)
+    allowed = np.array([np.isin(range(COUNT), choices[piece]) for piece in owners[near]])
+    posterior = softmax(np.where(allowed, slow_densities(X, fitted)[0].T, -np.inf), axis=1)
+    assert_array_equal(best_patches(whole, X, owners[near], 1), posterior.argmax(axis=1))
+    shares = cluster_probabilities(whole, X, near, clusters)
+    assert_allclose(shares / shares.sum(axis=1, keepdims=True), posterior @ np.eye(3)[clusters], atol=1e-9)
 
 
 def test_one_step_of_expectation_maximisation(mixture):
@@ -188,7 +205,9 @@ def test_the_histogram_between_two_patches_and_its_dip(mixture):
 
     valleys.project(members, weights, np.arange(COUNT), 0, 1, fitted.means[0], direction, np.zeros(N), counts)
     places = (X - fitted.means[0]) @ direction * valleys.BINS + valleys.MARGIN
-    masses = weights * members.shares[: COUNT * N].reshape(COUNT, N)[:2].sum(axis=0) * ((places >= 0) & (places < n_bins))
+    masses = (
+        weights * members.shares[: COUNT * N].reshape(COUNT, N)[:2].sum(axis=0) * ((places >= 0) & (places < n_bins))
+    )
     assert_allclose(
         counts, np.histogram(places, n_bins, (0, n_bins), weights=masses)[0] * masses.sum() / (masses @ masses)
     )

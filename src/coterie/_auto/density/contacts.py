@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from coterie._auto.density.gaussians import Gaussians, Members, longest_axis
 from coterie._auto.density.merging import list_pairs
@@ -12,6 +13,7 @@ from coterie._runtime import kernel
 from coterie.geometry import nearest_neighbors, spanning_tree
 
 N_NEIGHBORS = 10
+_FEW_POINTS = 48  # Comparing all pairs of these takes less time than setting up a tree.
 # The expected log ratio of the last neighbour's distance to the first's, times the dimension.
 _LOG_LAST_OVER_FIRST = sum(1 / rank for rank in range(1, N_NEIGHBORS))
 
@@ -26,23 +28,25 @@ class Contacts(NamedTuple):
     flatness: float  # How far the patches' kurtosis is below a Gaussian's: 1.2 if they are evenly filled.
 
 
-def find_contacts(patches: Patches, columns: np.ndarray, weights: np.ndarray) -> Contacts:
+def find_contacts(patches: Patches, points: np.ndarray, weights: np.ndarray) -> Contacts:
     count, (best, second) = len(patches.gaussians.masses), patches.leaders
     pairs = np.empty((len(weights), 2), np.int64)
     pairs = pairs[: list_pairs(patches.leaders, 0.0, np.zeros((count, count)), pairs)]
-    if components(pairs, count).any():
+    if count > 2 and components(pairs, count).any():
         pairs = np.unique(np.concatenate((pairs, np.sort(spanning_tree(patches.gaussians.means, n_jobs=1)[1]))), axis=0)
+
+    forwards, backwards = np.array([[count, 1], [1, count]]) @ pairs.T
 
     def pair_sums(keys: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
         sums = np.bincount(keys, values, count**2)
-        return sums[pairs @ (count, 1)] + sums[pairs @ (1, count)]
+        return sums[forwards] + sums[backwards]
 
     shares = np.zeros(len(weights))
     np.maximum.at(shares, patches.members.rows, patches.members.shares[: len(patches.members.rows)])
     shared = weights * shares * (1 - shares) * np.exp((patches.log_totals - patches.log_totals.max()) / 2)
     flux = pair_sums(best * count + second, shared)
 
-    distances, indices = nearest_neighbors(columns.T, min(N_NEIGHBORS, len(weights) - 1), n_jobs=1)
+    distances, indices = _neighbors(points, min(N_NEIGHBORS, len(points) - 1))
     mutual = distances <= distances[:, -1][indices] * (1 + 1e-9)
     crossing = pair_sums((best[:, None] * count + best[indices])[mutual]) / 2
 
@@ -53,8 +57,16 @@ def find_contacts(patches: Patches, columns: np.ndarray, weights: np.ndarray) ->
     heights = np.where(sizes, np.bincount(best, log_densities, count) / np.maximum(sizes, 1), log_densities.min())
     along = np.where(flux > 0, pair_sums(best * count + second, shared * log_densities) / (flux + 1e-300), np.inf)
     saddles = np.minimum(along, heights[pairs].min(axis=1))
-    flatness = _flatness(patches.gaussians, patches.members, weights, np.empty((2, len(columns))))
+    flatness = _flatness(patches.gaussians, patches.members, weights, np.empty((2, points.shape[1])))
     return Contacts(pairs, flux + 1e-12, crossing, saddles, heights, float(dimension), flatness)
+
+
+def _neighbors(points: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    if len(points) > _FEW_POINTS:
+        return nearest_neighbors(points, k, n_jobs=1)
+    distances = cdist(points, points)
+    np.fill_diagonal(distances, np.inf)
+    return np.sort(distances)[:, :k], distances.argsort(kind="stable")[:, :k]
 
 
 @kernel(allocates=False)

@@ -11,7 +11,6 @@ import numpy as np
 from coterie._auto.density.elementary import fast_exp
 from coterie._runtime import inline, kernel
 from coterie.geometry._lanes import MEDIUM, fill_medium, load_medium, minimum, sqrt, store
-from coterie.geometry._tree import as_columns
 
 TAIL = 1.2  # This many standard deviations past the typical radius, log density turns from quadratic to linear.
 THINNEST = 3e-4  # The least variance in any direction, as a share of the mean: a bent hairline needs few patches.
@@ -157,16 +156,6 @@ def all_log_densities(
             second[i] += -places & (k + (-leads & (best[i] - k)) - second[i])
             best[i] += -leads & (k - best[i])
             runner_up[i], top[i] = max(runner_up[i], min(top[i], row[i])), max(top[i], row[i])
-
-
-def rank_gaussians(
-    rows: np.ndarray, means: np.ndarray, whiteners: np.ndarray, heights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The log density of each Gaussian at each row, and each row's two best Gaussians."""
-    n = len(rows)
-    densities, leaders = np.empty((len(heights), n + MEDIUM)), np.empty((2, n), np.int64)
-    all_log_densities(as_columns(rows), means, whiteners, heights, densities, leaders, np.empty((3, n + MEDIUM)))
-    return densities[:, :n], leaders
 
 
 @inline

@@ -1,14 +1,16 @@
 """The patches of all pieces together, which place rows and give their probabilities."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from coterie._auto.density.gaussians import rank_gaussians
-from coterie._runtime import map_chunks
+from coterie._auto.density.gaussians import log_density
+from coterie._runtime import inline, kernel, map_chunks
+from coterie.geometry._lanes import MEDIUM
+from coterie.geometry._tree import as_columns
 
-_BLOCK = 4096
+_RUN = 512  # Rows that meet each patch together, and stay in the cache.
+_CHUNK = 8192
 
 
 class Mixture(NamedTuple):
@@ -22,49 +24,86 @@ class Mixture(NamedTuple):
 
 def best_patches(mixture: Mixture, points: np.ndarray, pieces: np.ndarray, n_jobs: int | None) -> np.ndarray:
     """The most likely patch for each point, given its piece."""
-    best = mixture.rivals[mixture.starts[pieces]]
-    blocks = list(_blocks(mixture, pieces))
+    best, order = mixture.rivals[mixture.starts[pieces]], group_rows(pieces)
+    order = order[(np.diff(mixture.starts) > 1)[pieces[order]]]
 
     def place(start: int, stop: int) -> None:
-        for piece, rows in blocks[start:stop]:
-            rivals, _, leaders = _rank(mixture, piece, points[rows])
-            best[rows] = rivals[leaders]
+        rows = order[start:stop]
+        best[rows] = _rank(mixture, as_columns(points.take(rows, axis=0)), pieces[rows].astype(np.intp))[0]
 
-    map_chunks(place, len(blocks), n_jobs, 8, "Placing rows")
+    map_chunks(place, len(order), n_jobs, _CHUNK, "Placing rows")
     return best
 
 
 def cluster_probabilities(
     mixture: Mixture, points: np.ndarray, patches: np.ndarray, clusters: np.ndarray
 ) -> np.ndarray:
-    """The posterior over the `clusters` of the patches, for points that lie near the given `patches`."""
-    probabilities = np.zeros((len(points), clusters.max() + 1))
-    probabilities[np.arange(len(points)), clusters[patches]] = 1e-300
-    for piece, rows in _blocks(mixture, mixture.pieces[patches]):
-        rivals, densities, _ = _rank(mixture, piece, points[rows])
-        densities = np.nan_to_num(densities, nan=-1e300, neginf=-1e300)
-        for cluster, shares in zip(clusters[rivals], np.exp(densities - densities.max(axis=0)), strict=True):
-            probabilities[rows, cluster] += shares
-    return probabilities / probabilities.sum(axis=1, keepdims=True)
-
-
-def _blocks(mixture: Mixture, pieces: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-    """The rows that have a choice of patches, by piece."""
-    order, counts = group_rows(pieces), np.bincount(pieces, minlength=len(mixture.starts) - 1)
-    stops = counts.cumsum()
-    for piece in np.flatnonzero((counts > 0) & (np.diff(mixture.starts) > 1)).tolist():
-        for start in range(stops[piece] - counts[piece], stops[piece], _BLOCK):
-            yield piece, order[start : min(start + _BLOCK, stops[piece])]
+    """The posterior over the patches' `clusters`, up to a factor, for points that lie near the given `patches`."""
+    shares, pieces = np.zeros((len(points), clusters.max() + 1)), mixture.pieces[patches]
+    shares[np.arange(len(points)), clusters[patches]] = 1e-300  # All that a point has if it is too far to measure.
+    order = group_rows(pieces)
+    columns, pieces = as_columns(points.take(order, axis=0)), pieces[order]
+    tops = _rank(mixture, columns, pieces)[1]
+    _add_shares(mixture, columns, pieces, tops, order, clusters.astype(np.intp), np.empty((2, _RUN + MEDIUM)), shares)
+    return shares
 
 
 def group_rows(groups: np.ndarray) -> np.ndarray:
     """The rows in order of their group. NumPy sorts short integers in linear time."""
-    return np.argsort(groups.astype(np.min_scalar_type(groups.max())), kind="stable")
+    return np.argsort(groups.astype(np.min_scalar_type(groups.max(initial=0))), kind="stable")
 
 
-def _rank(mixture: Mixture, piece: int, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    rivals = mixture.rivals[mixture.starts[piece] : mixture.starts[piece + 1]]
-    densities, leaders = rank_gaussians(
-        points, mixture.means[rivals], mixture.whiteners[rivals], mixture.heights[rivals]
-    )
-    return rivals, densities, leaders[0]
+def _rank(mixture: Mixture, columns: np.ndarray, pieces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For rows in order of their pieces, the best patch and its log density."""
+    best, tops = mixture.rivals[mixture.starts[pieces]], np.full(len(pieces), -np.inf)
+    _find_best(mixture, columns, pieces, np.empty((2, _RUN + MEDIUM)), best, tops)
+    return best, tops
+
+
+@inline
+def _run_length(pieces: np.ndarray, first: int) -> int:
+    count = 1
+    while count < _RUN and first + count < len(pieces) and pieces[first + count] == pieces[first]:
+        count += 1
+    return count
+
+
+@kernel(allocates=False)
+def _find_best(
+    mixture: Mixture, columns: np.ndarray, pieces: np.ndarray, scratch: np.ndarray, best: np.ndarray, tops: np.ndarray
+) -> None:
+    means, whiteners, heights, _, starts, rivals = mixture
+    first, densities = 0, scratch[0]
+    while first < len(pieces):
+        count, leaders, top = _run_length(pieces, first), best[first:], tops[first:]
+        for place in range(starts[pieces[first]], starts[pieces[first] + 1]):
+            k = rivals[place]
+            log_density(columns, first, count, means[k], whiteners[k], heights[k], densities, scratch[1])
+            for i in range(count):
+                leaders[i] += -np.int64(densities[i] > top[i]) & (k - leaders[i])
+                top[i] = np.fmax(top[i], densities[i])
+        first += count
+
+
+@kernel(allocates=False)
+def _add_shares(
+    mixture: Mixture,
+    columns: np.ndarray,
+    pieces: np.ndarray,
+    tops: np.ndarray,
+    rows: np.ndarray,
+    clusters: np.ndarray,
+    scratch: np.ndarray,
+    shares: np.ndarray,
+) -> None:
+    means, whiteners, heights, _, starts, rivals = mixture
+    first, densities = 0, scratch[0]
+    while first < len(pieces):
+        count = _run_length(pieces, first)
+        for place in range(starts[pieces[first]], starts[pieces[first] + 1]):
+            k = rivals[place]
+            log_density(columns, first, count, means[k], whiteners[k], heights[k], densities, scratch[1])
+            for i in range(count):
+                if densities[i] > -np.inf:
+                    shares[rows[first + i], clusters[k]] += np.exp(densities[i] - tops[first + i])
+        first += count
