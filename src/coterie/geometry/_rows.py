@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from coterie._runtime import kernel, map_chunks
 from coterie.geometry._checks import check_count, one_each
-from coterie.geometry._sorting import counting_sort
+from coterie.geometry._sorting import members
 from coterie.geometry._space import Space
 
 
@@ -44,7 +44,7 @@ def nearest_neighbors(
     n_rows, n_points, own_rows = len(space.inverse), len(space.points), queries is None
     k = check_count(k, n_rows - own_rows)
     found = space.neighbors(min(k, n_points - 1)) if queries is None else space.query(queries, min(k, n_points))
-    rows, borders = _rows_by_point(space)
+    rows, borders = members(space.inverse, len(space.points))
     shape = n_rows if own_rows else len(found[0]), k
     distances, indices = np.empty(shape), np.empty(shape, np.intp)
     map_chunks(
@@ -87,7 +87,7 @@ def spanning_tree(X: ArrayLike, *, core_neighbors: int = 0, n_jobs: int | None =
     core_neighbors = check_count(core_neighbors, len(space.inverse) - 1, "core_neighbors")
     cores = _core_distances(space, core_neighbors) if core_neighbors else None
     lengths, edges = space.spanning_tree(cores)
-    rows, borders = _rows_by_point(space)
+    rows, borders = members(space.inverse, len(space.points))
     if len(rows) == len(space.points):
         return lengths, rows.take(edges)
     firsts = rows[borders[:-1]]
@@ -151,13 +151,6 @@ def _core_distances(space: Space, k: int) -> np.ndarray:
         cores = np.where(passed < k, distance, cores)
         passed += space.weights[index]
     return cores
-
-
-def _rows_by_point(space: Space) -> tuple[np.ndarray, np.ndarray]:
-    """The rows of point i, earliest first, are ``rows[borders[i]:borders[i + 1]]``."""
-    rows, borders = np.empty(len(space.inverse), np.intp), np.zeros(len(space.points) + 2, np.int32)
-    counting_sort(space.inverse, borders, rows)
-    return rows, borders[:-1]
 
 
 @kernel(allocates=False)

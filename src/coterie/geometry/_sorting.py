@@ -107,6 +107,13 @@ def _in_a_run(differs: np.ndarray) -> np.ndarray:
     return tied
 
 
+def members(groups: np.ndarray, n_groups: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of group i are ``rows[borders[i]:borders[i + 1]]``, in rising order."""
+    rows, borders = np.empty(len(groups), np.int64), np.zeros(n_groups + 2, np.int64)
+    counting_sort(groups.astype(np.int32, copy=False), borders, rows)
+    return rows, borders[:-1]
+
+
 @kernel(allocates=False)
 def counting_sort(groups: np.ndarray, starts: np.ndarray, rows: np.ndarray) -> None:
     """Sort the rows by group. `starts` comes as zeros, two more than the groups, and its last entry is left spare."""

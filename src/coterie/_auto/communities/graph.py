@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from coterie._runtime import kernel
+from coterie.geometry._sorting import members
 
 REACH_RANK = 5  # A point's reach is the distance to this neighbour: near enough to lie within a small group.
 _MAX_POPULARITY = 10  # Times the mean. The empty row of a sparse matrix, say, is every other row's neighbour.
@@ -49,13 +50,12 @@ def neighbor_graph(distances: np.ndarray, indices: np.ndarray, weights: np.ndarr
 
 def contract(graph: Graph, labels: np.ndarray) -> Graph:
     """The graph whose node i is the group of the nodes labelled i."""
-    n = int(labels.max()) + 1
-    size = min(len(graph.targets), n * n)
     volumes = np.bincount(labels, graph.volumes)
+    n, size = len(volumes), min(len(graph.targets), len(volumes) ** 2)
     coarse = Graph(np.zeros(n + 1, np.int64), np.empty(size, np.int32), np.empty(size, np.float32), volumes)
-    _contract(graph, labels, *members(labels), np.zeros(n), coarse)
+    _contract(graph, labels, *members(labels, n), np.zeros(n), coarse)
     used = coarse.starts[-1]
-    return coarse._replace(targets=coarse.targets[:used], strengths=coarse.strengths[:used])
+    return Graph(coarse.starts, coarse.targets[:used], coarse.strengths[:used], volumes)
 
 
 @kernel(allocates=False)
@@ -66,12 +66,6 @@ def cut_share(graph: Graph, labels: np.ndarray) -> float:
         for link in range(graph.starts[node], graph.starts[node + 1]):
             total += graph.strengths[link] * (labels[np.uint32(graph.targets[link])] != labels[node])
     return total
-
-
-def members(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The nodes labelled i are ``nodes[borders[i]:borders[i + 1]]``, in rising order."""
-    nodes = np.sort(labels.astype(np.int64) << 32 | np.arange(len(labels))).astype(np.int32)
-    return nodes, np.concatenate(([0], np.bincount(labels).cumsum()))
 
 
 def renumber(labels: np.ndarray) -> np.ndarray:

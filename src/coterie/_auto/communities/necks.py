@@ -6,8 +6,9 @@ convex cloud, of any shape or dimension, that width rises and then falls. Betwee
 
 import numpy as np
 
-from coterie._auto.communities.graph import Graph, members
+from coterie._auto.communities.graph import Graph
 from coterie._runtime import kernel, map_chunks
+from coterie.geometry._sorting import members
 
 # The dip is the logarithm of the body's width over the neck's. In structureless data of dimension d, it has a bias of
 # _DODGING / d, as borders seek out chance holes, and a scatter of (_NOISE + _CLUMPING / d) / sqrt(points across), as
@@ -53,7 +54,7 @@ class Necks:
 
     def evidence(self, labels: np.ndarray, pairs: np.ndarray) -> np.ndarray:
         """The evidence for each pair of linked groups. Between calls, groups may only be joined or parted again."""
-        nodes, borders = members(labels)
+        nodes, borders = members(labels, labels.max() + 1)
 
         def measure(start: int, stop: int) -> list[float]:
             places = np.full(len(labels), -1, np.int32)

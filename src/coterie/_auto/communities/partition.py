@@ -7,8 +7,8 @@ no preferred scale at all, so that its answer leaps from one group to hundreds. 
 
 import numpy as np
 
-from coterie._auto.communities.graph import Graph, contract, renumber
-from coterie._runtime import inline, kernel
+from coterie._auto.communities.graph import Graph, contract
+from coterie._runtime import inline, interruptibly, kernel
 
 _MAX_SWEEPS = 12  # Later sweeps move only a few nodes along borders.
 _CACHED_NODES, _RUN = 2**15, 64
@@ -25,22 +25,16 @@ def joining_cost(first: float, second: float) -> float:
 
 def partition(graph: Graph, price: float, seed: int = 0) -> np.ndarray:
     """A cheap partition, by the Louvain method: move nodes, then whole groups, then nodes again."""
-    labels = improve(graph, np.arange(len(graph.volumes), dtype=np.int32), price, seed)
-    if labels.max() + 1 == len(labels):
+    order = _visiting_order(len(graph.volumes), seed)
+    labels, count = _move_nodes(graph, np.arange(len(order), dtype=np.int32), price, order)
+    if count == len(labels):
         return labels
-    return improve(graph, partition(contract(graph, labels), price, seed)[labels], price, seed)
+    return _move_nodes(graph, partition(contract(graph, labels), price, seed)[labels], price, order)[0]
 
 
-def improve(graph: Graph, labels: np.ndarray, price: float, seed: int = 0) -> np.ndarray:
+def improve(graph: Graph, labels: np.ndarray, price: float) -> np.ndarray:
     """Move single nodes to neighbouring groups while that lowers the cost."""
-    n, labels = len(labels), labels.copy()
-    totals = np.bincount(labels, graph.volumes)
-    order, waiting = _visiting_order(n, seed), np.ones(n, np.bool_)
-    pulls, touched = np.zeros(len(totals)), np.empty(len(totals) + 1, np.int32)
-    for _ in range(_MAX_SWEEPS):
-        if not _sweep(graph, price, order, labels, totals, waiting, pulls, touched):
-            break
-    return renumber(labels)
+    return _move_nodes(graph, labels.copy(), price, _visiting_order(len(labels), 0))[0]
 
 
 def subdivide(graph: Graph, labels: np.ndarray, price: float) -> tuple[np.ndarray, np.ndarray]:
@@ -54,9 +48,18 @@ def subdivide(graph: Graph, labels: np.ndarray, price: float) -> tuple[np.ndarra
 
 def _visiting_order(n: int, seed: int) -> np.ndarray:
     """Shuffled nodes, or runs of nodes where the graph outgrows the cache."""
-    run = 1 if n <= _CACHED_NODES else _RUN
-    order = (np.random.default_rng(seed).permutation(-(-n // run))[:, None] * run + np.arange(run)).ravel()
+    rng = np.random.default_rng(seed)
+    if n <= _CACHED_NODES:
+        return rng.permutation(n)
+    order = (rng.permutation(-(-n // _RUN))[:, None] * _RUN + np.arange(_RUN)).ravel()
     return order[order < n]
+
+
+def _move_nodes(graph: Graph, labels: np.ndarray, price: float, order: np.ndarray) -> tuple[np.ndarray, int]:
+    """Improve `labels` in place, and number them without gaps. Returns them, and the number of groups."""
+    n = len(labels)
+    scratch = np.zeros(n), np.zeros(n, np.bool_), np.zeros(n), np.zeros(n + 1, np.int32)
+    return labels, interruptibly(len(graph.targets), _sweep, graph, price, order, labels, *scratch)
 
 
 @kernel(allocates=False)
@@ -66,34 +69,46 @@ def _sweep(
     order: np.ndarray,
     labels: np.ndarray,
     totals: np.ndarray,
-    waiting: np.ndarray,
+    settled: np.ndarray,
     pulls: np.ndarray,
     touched: np.ndarray,
 ) -> int:
     starts, targets, strengths, volumes = graph
-    moves = 0
-    for node in order:
-        if not waiting[node]:
-            continue
-        waiting[node] = False
-        home, volume, n_touched = labels[node], volumes[node], 0
-        for link in range(starts[node], starts[node + 1]):
-            group = np.uint32(labels[np.uint32(targets[link])])
-            touched[n_touched] = group
-            n_touched += (pulls[group] == 0) & (strengths[link] > 0)
-            pulls[group] += strengths[link]
-        totals[home] = max(totals[home] - volume, 0.0)
-        best, best_gain = home, pulls[home] - price * joining_cost(totals[home], volume) + 1e-6 * volume
-        for group in touched[:n_touched]:
-            if pulls[group] > best_gain:
-                gain = pulls[group] - price * joining_cost(totals[group], volume)
-                if gain > best_gain:
-                    best, best_gain = group, gain
-            pulls[group] = 0
-        totals[best] += volume
-        if best != home:
-            labels[node] = best
-            moves += 1
+    for node in range(len(labels)):
+        totals[labels[node]] += volumes[node]
+    for _ in range(_MAX_SWEEPS):
+        moved = False
+        for node in order:
+            if settled[node]:
+                continue
+            settled[node] = True
+            home, volume, n_touched = labels[node], volumes[node], 0
             for link in range(starts[node], starts[node + 1]):
-                waiting[targets[link]] |= labels[targets[link]] != best
-    return moves
+                group = np.uint32(labels[np.uint32(targets[link])])
+                touched[n_touched] = group
+                n_touched += (pulls[group] == 0) & (strengths[link] > 0)
+                pulls[group] += strengths[link]
+            totals[home] = max(totals[home] - volume, 0.0)
+            best, best_gain = home, pulls[home] - price * joining_cost(totals[home], volume) + 1e-6 * volume
+            for group in touched[:n_touched]:
+                if pulls[group] > best_gain:
+                    gain = pulls[group] - price * joining_cost(totals[group], volume)
+                    if gain > best_gain:
+                        best, best_gain = group, gain
+                pulls[group] = 0
+            totals[best] += volume
+            if best != home:
+                labels[node], moved = best, True
+                for link in range(starts[node], starts[node + 1]):
+                    settled[targets[link]] &= labels[targets[link]] == best
+        if not moved:
+            break
+    numbers, count = touched, 0
+    for node in range(len(labels)):
+        pulls[labels[node]] = 1
+    for group in range(len(labels)):
+        numbers[group] = count
+        count += pulls[group] > 0
+    for node in range(len(labels)):
+        labels[node] = numbers[labels[node]]
+    return count

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from coterie._auto.communities.graph import Graph, cut_share, members
+from coterie._auto.communities.graph import Graph, cut_share
 from coterie._auto.communities.partition import partition
 from coterie._runtime import kernel, map_chunks
+from coterie.geometry._sorting import members
 
 # The two halves of the data stay apart at the lowest price if under 1.5% of all links join them. At the highest, two
 # groups of 1% each stay apart if under a tenth of their links join them.
@@ -36,7 +37,7 @@ def _agreements(partitions: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """The adjusted Rand index of every two partitions of nodes with these shares of the data; 0 for a single group."""
     together = np.empty((len(partitions), len(partitions)))  # The chance that both put two random points together.
     for labels, row in zip(partitions, together, strict=True):
-        _chance_together(*members(labels), partitions, shares, np.zeros(len(shares)), row)
+        _chance_together(*members(labels, labels.max() + 1), partitions, shares, np.zeros(len(shares)), row)
     each = together.diagonal()
     chance = np.outer(each, each)
     return (together - chance) / np.maximum(np.add.outer(each, each) / 2 - chance, 1e-6)

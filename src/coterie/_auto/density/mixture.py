@@ -7,6 +7,7 @@ import numpy as np
 from coterie._auto.density.gaussians import log_density
 from coterie._runtime import inline, kernel, map_chunks
 from coterie.geometry._lanes import MEDIUM
+from coterie.geometry._sorting import members
 from coterie.geometry._tree import as_columns
 
 _RUN = 512  # Rows that meet each patch together, and stay in the cache.
@@ -24,7 +25,7 @@ class Mixture(NamedTuple):
 
 def best_patches(mixture: Mixture, points: np.ndarray, pieces: np.ndarray, n_jobs: int | None) -> np.ndarray:
     """The most likely patch for each point, given its piece."""
-    best, order = mixture.rivals[mixture.starts[pieces]], group_rows(pieces)
+    best, order = mixture.rivals[mixture.starts[pieces]], members(pieces, len(mixture.starts) - 1)[0]
     order = order[(np.diff(mixture.starts) > 1)[pieces[order]]]
 
     def place(start: int, stop: int) -> None:
@@ -41,16 +42,11 @@ def cluster_probabilities(
     """The posterior over the patches' `clusters`, up to a factor, for points that lie near the given `patches`."""
     shares, pieces = np.zeros((len(points), clusters.max() + 1)), mixture.pieces[patches]
     shares[np.arange(len(points)), clusters[patches]] = 1e-300  # All that a point has if it is too far to measure.
-    order = group_rows(pieces)
+    order = members(pieces, len(mixture.starts) - 1)[0]
     columns, pieces = as_columns(points.take(order, axis=0)), pieces[order]
     tops = _rank(mixture, columns, pieces)[1]
     _add_shares(mixture, columns, pieces, tops, order, clusters.astype(np.intp), np.empty((2, _RUN + MEDIUM)), shares)
     return shares
-
-
-def group_rows(groups: np.ndarray) -> np.ndarray:
-    """The rows in order of their group. NumPy sorts short integers in linear time."""
-    return np.argsort(groups.astype(np.min_scalar_type(groups.max(initial=0))), kind="stable")
 
 
 def _rank(mixture: Mixture, columns: np.ndarray, pieces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -11,12 +11,13 @@ from coterie._auto.density.contacts import find_contacts
 from coterie._auto.density.gaps import Gaps
 from coterie._auto.density.gaussians import Gaussians
 from coterie._auto.density.linking import link_patches
-from coterie._auto.density.mixture import Mixture, group_rows
+from coterie._auto.density.mixture import Mixture
 from coterie._auto.density.patches import fit_patches
 from coterie._auto.density.rounding import Sites
 from coterie._auto.density.seeding import seed_size
 from coterie._auto.forest import join_small
 from coterie._runtime import map_chunks
+from coterie.geometry._sorting import members
 from coterie.geometry._tree import as_columns
 
 SAMPLE = 24_000  # Patches are fitted on about this many points in all,
@@ -97,10 +98,10 @@ def _draw_sample(sites: Sites, gaps: Gaps) -> _Sample:
     weights, pieces = _tame_spikes(sites), gaps.pieces[gaps.fragments]
     sizes = np.bincount(gaps.pieces, gaps.sizes)
     wanted = np.minimum(sizes, np.clip(sizes * SAMPLE / len(weights), PIECE_SAMPLE, np.maximum(AMPLE, sizes / 4)))
-    rows, stops = group_rows(pieces), sizes.cumsum().astype(np.intp)
+    rows, borders = members(pieces, len(sizes))
     masses = weights[rows]
     for piece in np.flatnonzero(sizes > wanted + 0.5):
-        _thin(masses[stops[piece] - int(sizes[piece]) : stops[piece]], wanted[piece])
+        _thin(masses[borders[piece] : borders[piece + 1]], wanted[piece])
     rows, masses = rows[masses > 0], masses[masses > 0]
     pieces = pieces[rows].astype(np.int64)
     borders = np.append(0, np.bincount(pieces).cumsum())
@@ -108,7 +109,8 @@ def _draw_sample(sites: Sites, gaps: Gaps) -> _Sample:
     least = seed_size(wanted, min(sites.space.points.shape[1], MAX_DIMENSIONS)) * sizes / wanted
     seeds = join_small(gaps.edges[~gaps.cut], gaps.sizes, least[gaps.pieces])[0]
     seeds = np.unique(pieces << 32 | seeds[gaps.fragments[rows]], return_inverse=True)[1]
-    return _Sample(rows, masses, seeds - np.minimum.reduceat(seeds, borders[:-1])[pieces], pieces, borders)
+    seeds -= np.minimum.reduceat(seeds, borders[:-1])[pieces]
+    return _Sample(rows, masses, seeds.astype(np.int32), pieces, borders)
 
 
 def _tame_spikes(sites: Sites) -> np.ndarray:
