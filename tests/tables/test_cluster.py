@@ -76,3 +76,16 @@ def test_a_group_on_the_180th_meridian_stays_whole():
 @pytest.mark.parametrize("n_rows", [1, 2, 3])
 def test_very_few_rows(n_rows):
     assert TableCluster().fit(PENGUINS[:n_rows]).labels_.tolist() == [0] * n_rows
+
+
+@pytest.mark.parametrize("as_table", [lambda frame: frame, lambda frame: pl.DataFrame(frame.to_dict("list"))])
+@pytest.mark.parametrize("spoiled", [None, np.nan, np.inf])
+def test_a_few_rows_are_prepared_as_they_are_among_many(as_table, spoiled):
+    rng = np.random.default_rng(0)
+    columns = {"long": rng.lognormal(0, 2, 300), "whole": rng.integers(900, size=300), "real": rng.normal(size=300)}
+    table = pd.DataFrame(columns | {"note": "unused"})
+    preparer = TableCluster().fit(table).preparer_
+    if spoiled is not None:
+        table.loc[1, "real"] = spoiled
+    table = table[table.columns[::-1]]
+    assert np.array_equal(preparer.transform(as_table(table[:3])), preparer.transform(as_table(table))[:3])

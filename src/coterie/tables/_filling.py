@@ -26,6 +26,8 @@ def pick_donors(X: np.ndarray, kept: np.ndarray) -> np.ndarray:
 
 def fill_gaps(X: np.ndarray, rows: np.ndarray, donors: np.ndarray) -> None:
     """In the given rows, replace each NaN with the median of the donors that are nearest in the row's other cells."""
+    if not len(rows):
+        return
     by_column = np.ascontiguousarray(donors.T)
     n_nearest = min(N_NEAREST, len(donors))
 

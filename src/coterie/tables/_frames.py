@@ -10,13 +10,15 @@ from scipy import sparse
 from coterie.tables._names import distinct_names
 
 MAX_ARRAY_COLUMNS = 32  # a wider array is taken for vectors, such as embeddings, and not for separate measures
+FEW_ROWS = 100  # for these, the time goes into handling each column
 
 
 def as_frame(X: Any, wanted: Collection[str] = ()) -> pl.DataFrame:
     """A Polars frame of a Polars or pandas frame, a dict of columns or a 2-D array. It may hold only the `wanted`."""
     if isinstance(X, pl.DataFrame):
-        renamed = X.clone()
-        renamed.columns = distinct_names(X.columns)
+        renamed, names = X.clone(), X.columns
+        if (distinct := distinct_names(names)) != names:
+            renamed.columns = distinct
         return renamed
     if isinstance(X, pl.LazyFrame):
         return as_frame(X.collect())
@@ -25,13 +27,18 @@ def as_frame(X: Any, wanted: Collection[str] = ()) -> pl.DataFrame:
     if isinstance(X, dict):
         return as_frame(pl.DataFrame(X, strict=False))
     if hasattr(X, "iloc") and X.ndim == 2:  # pandas; Polars' own conversion needs pyarrow and refuses mixed columns
-        if wanted and X.columns.is_unique and set(X.columns).issuperset(wanted):
-            return pl.DataFrame([_from_pandas(name, X[name]) for name in wanted])
+        if wanted and X.columns.is_unique and set(X.columns.tolist()).issuperset(wanted):
+            return _pick_from_pandas(X, wanted)
         names = distinct_names(map(str, X.columns))
         return pl.DataFrame([_from_pandas(name, cells) for name, (_, cells) in zip(names, X.items(), strict=True)])
     if hasattr(X, "columns"):  # such as an Arrow table
         return as_frame(pl.DataFrame(X))
     return _from_array(np.asarray(X))
+
+
+def pick(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    """These columns, in this order."""
+    return frame if frame.columns == names else pl.DataFrame([frame.get_column(name) for name in names])
 
 
 def has_names(X: Any) -> bool:
@@ -69,6 +76,20 @@ def _from_array(array: np.ndarray) -> pl.DataFrame:
     if array.shape[1] > MAX_ARRAY_COLUMNS and array.dtype.kind in "fiub":
         return _from_numpy("vector", array).to_frame()
     return pl.DataFrame([_from_numpy(f"column_{i}", values) for i, values in enumerate(array.T, 1)])
+
+
+def _pick_from_pandas(X: Any, names: Collection[str]) -> pl.DataFrame:
+    """Taking out a column costs pandas more than predicting a row does, so the numbers of a few rows leave together."""
+    if len(X) > FEW_ROWS:
+        return pl.DataFrame([_from_pandas(name, X[name]) for name in names])
+    columns = dict(zip(X.columns.tolist(), zip(X.dtypes.tolist(), X.to_numpy().T, strict=True), strict=True))
+    return pl.DataFrame(
+        [
+            pl.Series(name, cells.astype(np.float64)) if dtype == np.float64 else _from_pandas(name, X[name])
+            for name in names
+            for dtype, cells in [columns[name]]
+        ]
+    )
 
 
 def _from_pandas(name: str, cells: Any) -> pl.Series:

@@ -11,9 +11,11 @@ from coterie._text import shorten
 def distinct_names(header: Iterable[str]) -> list[str]:
     """Trim names, call a blank one after its position, and number the repeats."""
     # Polars takes * and ^a$ for patterns, but not with a space after them.
-    typed = [re.sub(r"(?s)\A(\*|\^.*\$)\Z", r"\1 ", name.strip()) for name in header]
+    typed = [name + " " if name == "*" or name[:1] + name[-1:] == "^$" else name for name in map(str.strip, header)]
     names: dict[str, None] = {}
     taken = set(typed)
+    if len(taken) == len(typed) and "" not in taken:
+        return typed
     for position, name in enumerate(typed, 1):
         if not name or name in names:
             name = free_name(name or f"column_{position}", taken)

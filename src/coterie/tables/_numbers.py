@@ -77,8 +77,8 @@ def is_missing(cells: pl.Expr, spellings: Iterable[str] = MISSING_NUMBER) -> pl.
 
 def sample(cells: pl.Series) -> pl.Series:
     """Some filled cells from all along the column."""
-    filled = cells.drop_nulls()
-    return filled.gather_every(len(filled) // SAMPLE_SIZE + 1)
+    filled = cells.drop_nulls() if cells.null_count() else cells
+    return filled if len(filled) < SAMPLE_SIZE else filled.gather_every(len(filled) // SAMPLE_SIZE + 1)
 
 
 def examine(cells: pl.Series, missing: Sequence[str] = ()) -> Evidence:
@@ -88,11 +88,12 @@ def examine(cells: pl.Series, missing: Sequence[str] = ()) -> Evidence:
         cells = cells.filter(~pl.select(is_missing(pl.lit(cells), [x.strip().lower() for x in missing])).to_series())
     # Most columns are plain numbers with a few gaps, and a table may have thousands: settle those quickly.
     numbers = cells.cast(pl.Float64, strict=False)
-    if numbers.null_count() < len(cells) and _all_missing(cells.filter(numbers.is_null())):
-        if not cells.str.contains(".", literal=True).any():
-            return Evidence(1.0, 0)
+    n_others = numbers.null_count()
+    if n_others < len(cells) and (not n_others or _all_missing(cells.filter(numbers.is_null()))):
         if any(len(cell.partition(".")[2]) not in (0, 3) or cell.startswith("0.") for cell in cells.head(50)):
             return Evidence(1.0, 0, decimal=".")
+        if not cells.str.contains(".", literal=True).any():
+            return Evidence(1.0, 0)
 
     parts = _split(cells).filter(~is_missing(pl.col("cell")))
     if parts.is_empty():

@@ -3,11 +3,13 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
-from coterie.tables._frames import as_vectors
+from coterie.tables._frames import FEW_ROWS, as_vectors
 from coterie.tables._names import listed, quoted
 from coterie.tables._numbers import (
+    LARGEST,
     MISSING_TEXT,
     Spelling,
     common_decimal,
@@ -107,6 +109,18 @@ def parse(frame: pl.DataFrame, fields: Sequence[Field], missing: Sequence[str]) 
         if unknown.any():
             warnings[name] = _stray_warning(name, rows.filter(unknown), found.filter(unknown))
     return pl.DataFrame([typed[field.name] for field in fields]), warnings
+
+
+def plain_numbers(frame: pl.DataFrame, fields: Sequence[Field]) -> pl.DataFrame | None:
+    """What `parse` would return, much sooner, if the frame is a few rows of these fields and all are finite numbers."""
+    if len(frame) > FEW_ROWS or frame.width != len(fields) or any(field.kind != "number" for field in fields):
+        return None
+    kinds = set(map(type, frame.dtypes))
+    if not kinds <= {pl.Float64, pl.Float32, pl.Int64, pl.Int32}:
+        return None
+    if kinds != {pl.Float64}:
+        frame = pl.DataFrame([cells.cast(pl.Float64) for cells in frame])
+    return frame if (np.abs(frame.to_numpy()) <= LARGEST).all() else None
 
 
 def _kind_of_values(cells: pl.Series) -> str:

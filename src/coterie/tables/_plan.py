@@ -1,6 +1,7 @@
 """Step three of preparing: applying the decisions. Each row's result depends on that row alone."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import polars as pl
 
 from coterie._runtime import map_chunks
 from coterie._text import category_key
+from coterie.tables._frames import pick
 from coterie.tables._names import quoted
 
 
@@ -43,11 +45,16 @@ def encode(typed: pl.DataFrame, steps: Sequence[Step]) -> tuple[np.ndarray, np.n
     starts = np.cumsum([0] + [step.width for step in steps])
     X = np.empty((len(typed), starts[-1]))
     gaps = np.empty(len(typed), np.int32)
+    is_number = np.array([step.kind == "number" for step in steps])
+    numbers = list(compress(steps, is_number))
 
     def encode_rows(start: int, stop: int) -> None:
-        rows, block = typed[start:stop], np.empty((stop - start, X.shape[1]), order="F")  # filled a column at a time
-        for step, first in zip(steps, starts, strict=False):
-            block[:, first : first + step.width] = _ENCODERS[step.kind](rows, step)
+        rows = typed if stop - start == len(typed) else typed[start:stop]
+        block = np.empty((stop - start, X.shape[1]), order="F")  # filled a column at a time
+        if numbers:
+            block[:, starts[:-1][is_number]] = _numbers(rows, numbers)
+        for i in np.flatnonzero(~is_number):
+            block[:, starts[i] : starts[i + 1]] = _ENCODERS[steps[i].kind](rows, steps[i])
         X[start:stop] = block
         gaps[start:stop] = np.isnan(block)[:, starts[:-1]].sum(axis=1)
 
@@ -55,11 +62,15 @@ def encode(typed: pl.DataFrame, steps: Sequence[Step]) -> tuple[np.ndarray, np.n
     return X, gaps
 
 
-def _number(typed: pl.DataFrame, step: Step) -> np.ndarray:
-    values = typed[step.columns[0]].to_numpy()
-    if step.knee:
-        values = np.arcsinh(values / step.knee)
-    return ((values - step.centre) / step.spread)[:, None]
+def _numbers(typed: pl.DataFrame, steps: Sequence[Step]) -> np.ndarray:
+    """All together: for a few rows, the time goes into each call to Polars."""
+    values = pick(typed, [step.columns[0] for step in steps]).to_numpy(writable=True)
+    for i, step in enumerate(steps):
+        if step.knee:
+            values[:, i] = np.arcsinh(values[:, i] / step.knee)
+    values -= [step.centre for step in steps]
+    values /= [step.spread for step in steps]
+    return values
 
 
 def _place(typed: pl.DataFrame, step: Step) -> np.ndarray:
@@ -95,4 +106,4 @@ def _has_gap(block: np.ndarray) -> np.ndarray:
     return np.concatenate(parts) if parts else np.zeros(0, bool)
 
 
-_ENCODERS = {"number": _number, "place": _place, "category": _category, "vector": _whole_vectors}
+_ENCODERS = {"place": _place, "category": _category, "vector": _whole_vectors}

@@ -13,9 +13,9 @@ from coterie._validation import check_choice
 from coterie.explain import ColumnUse
 from coterie.tables._choosing import UNINFORMATIVE, choose
 from coterie.tables._filling import fill_gaps, pick_donors
-from coterie.tables._frames import as_frame, has_names
+from coterie.tables._frames import as_frame, has_names, pick
 from coterie.tables._names import find_columns, quoted
-from coterie.tables._parsing import Field, find_fields, parse
+from coterie.tables._parsing import Field, find_fields, parse, plain_numbers
 from coterie.tables._plan import encode, feature_names
 from coterie.tables._scaling import missing_code_warning, plan_steps
 from coterie.tables._summary import Summary, summarise
@@ -169,14 +169,19 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         if found != self.columns_used_:
             frame = frame.rename(dict(zip(found, self.columns_used_, strict=True)))
         if not every_column:
-            frame = pl.DataFrame([frame[name] for name in self.columns_used_])
+            frame = pick(frame, self.columns_used_)
 
-        fields, _ = find_fields(frame, self.decimal, needed=(), known=self._fields)
-        typed, strays = parse(frame, fields, _texts(self.missing))
+        typed, strays = self._parse(frame)
         coordinates, gaps = encode(typed, self._steps)
         kept = self._enough_cells(gaps) if skip else np.ones(len(gaps), bool)
         warnings = [strays[name] for name in self.columns_used_ if name in strays] + self._blank_columns(typed)
         return Prepared(self._complete(coordinates, gaps, kept), kept, typed, warnings)
+
+    def _parse(self, frame: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, str]]:
+        if self.missing is None and (numbers := plain_numbers(frame, self._fields)) is not None:
+            return numbers, {}
+        fields, _ = find_fields(frame, self.decimal, needed=(), known=self._fields)
+        return parse(frame, fields, _texts(self.missing))
 
     def _enough_cells(self, gaps: np.ndarray) -> np.ndarray:
         return gaps <= len(self._steps) / 2
@@ -192,7 +197,8 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         return X
 
     def _blank_columns(self, typed: pl.DataFrame) -> list[str]:
-        blank = [name for name in self.columns_used_ if typed[name].null_count() == len(typed) > 1]
+        n_rows = len(typed)
+        blank = [name for name in self.columns_used_ if n_rows > 1 and typed[name].null_count() == n_rows]
         return [f"{quoted(name)} has no usable value in any row." for name in blank]
 
     def _remember_columns(self, X: Any, frame: pl.DataFrame) -> None:
@@ -214,7 +220,7 @@ def take_as_it_is(frame: pl.DataFrame, estimator: Any, decimal: str | None) -> P
     """The numbers of a table, for an estimator that was fitted without preparation. A row with any gap is skipped."""
     names = list(getattr(estimator, "feature_names_in_", []))
     if names:
-        frame = pl.DataFrame([frame[name] for name in find_columns(names, frame.columns, others=names)])
+        frame = pick(frame, find_columns(names, frame.columns, others=names))
     fields, _ = find_fields(frame, decimal, frame.columns)
     if len(fields) > 1 or fields[0].kind != "vector":
         if len(fields) != estimator.n_features_in_:
