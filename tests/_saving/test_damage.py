@@ -85,3 +85,22 @@ def test_pickled_or_oversized_arrays_are_refused_unread(tmp_path, descr, shape, 
         assert tracemalloc.get_traced_memory()[1] < 1_000_000
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("name", "spoil"),
+    [
+        ("auto", lambda model: model._structure.mixture.rivals.fill(99)),
+        ("auto", lambda model: model._structure.hierarchy.links.fill(0)),
+        ("auto", lambda model: model._clusters.of_leaves.fill(-1)),
+        ("oicc", lambda model: setattr(model, "_origin", model._origin[1:])),
+        ("asca", lambda model: setattr(model, "anchors_", model.anchors_[:, 1:])),
+        ("preparer", lambda model: setattr(model, "_donors", model._donors[:, 1:])),
+    ],
+)
+def test_parts_that_would_lead_a_kernel_out_of_its_arrays_are_refused(tmp_path, name, spoil):
+    model = coterie.load(MODEL.with_stem(name))
+    spoil(model)
+    coterie.save(model, tmp_path / "model")
+    with pytest.raises(coterie.ModelFileError, match="parts do not fit together"):
+        coterie.load(tmp_path / "model")

@@ -68,3 +68,12 @@ def test_migrations_run_from_the_version_of_the_file(tmp_path, monkeypatch):
     monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, doubling])
     coterie.save(model, tmp_path / "new")
     assert [coterie.load(tmp_path / name).rho for name in ("old", "new")] == [2 * model.rho, model.rho]
+
+
+@pytest.mark.parametrize("name", ["auto", "tdmst", "chain"])
+def test_answers_do_not_depend_on_how_a_later_release_orders_the_points(monkeypatch, name):
+    path = SAVED / "version-1" / f"{name}.coterie"
+    rows = rows_from_json(json.loads(path.with_suffix(".json").read_text())["rows"])
+    expected = answers(coterie.load(path), rows)
+    monkeypatch.setattr("coterie.geometry._space.MAX_TREE_COLUMNS", 0)  # Now they are sorted lexicographically.
+    assert answers(coterie.load(path), rows) == expected

@@ -6,20 +6,21 @@ import numpy as np
 
 from coterie._auto.density import cluster_probabilities
 from coterie._auto.fitting import Clusters, Structure
+from coterie.geometry._index import Index
 
 VOTERS = 15
 
 
-def probabilities(structure: Structure, clusters: Clusters, space: Any, rows: Any) -> np.ndarray:
+def probabilities(structure: Structure, clusters: Clusters, index: Index, rows: Any) -> np.ndarray:
     """The mixture's posterior where its patches make up the clusters, and elsewhere a vote of the nearest points."""
     everyone = np.arange(rows.shape[0])
     if structure.mixture is None or clusters.segmented:
-        distances, indices = space.query(rows, min(VOTERS, len(clusters.labels)))
+        distances, indices = index.query(rows, min(VOTERS, len(clusters.labels)))
         shares = np.zeros((len(everyone), len(clusters.links) + 1))
         votes = structure.weights[indices] * np.isfinite(distances) + 1e-300
         np.add.at(shares, (everyone[:, None], clusters.labels[indices]), votes)
     else:
-        indices = space.query(rows, 1)[1]
+        indices = index.query(rows, 1)[1]
         shares = cluster_probabilities(
             structure.mixture, rows, structure.hierarchy.leaves[indices[:, 0]], clusters.of_leaves
         )

@@ -19,6 +19,7 @@ from coterie._auto.segments import best_segment_counts
 from coterie._estimators.base import Clusterer, Data
 from coterie._validation import check_choice, check_number, check_weights
 from coterie.geometry._factory import open_space
+from coterie.geometry._index import Index
 
 _CHUNK = 1 << 17  # New rows are answered this many at a time,
 _CHUNK_CELLS = 1 << 25  # or fewer, if they are dense and would hold more numbers than this,
@@ -129,7 +130,7 @@ class AutoCluster(Clusterer):
         """
 
         def answer(rows: Any) -> np.ndarray:
-            return probabilities(self._structure, self._clusters, self._space, rows)
+            return probabilities(self._structure, self._clusters, self._index, rows)
 
         return self._in_chunks(answer, self._check_new_rows(X), self.n_clusters_)
 
@@ -164,8 +165,8 @@ class AutoCluster(Clusterer):
         self._check_fitted()
         other = copy.copy(self)
         other.__dict__.pop("_summary", None)
-        if "_space" in vars(self):
-            other._space = self._space
+        if "_index" in vars(self):
+            other._index = self._index
         other.set_params(n_clusters=n_clusters, resolution=self.resolution if resolution is None else resolution)
         other._check_parameters()
         other._cut()
@@ -205,7 +206,7 @@ class AutoCluster(Clusterer):
     @property
     def search_(self) -> str:
         self._check_fitted()
-        return "approximate" if self._structure.approximate and not self._space.exact else "exact"
+        return "approximate" if self._structure.approximate and not self._index.space.exact else "exact"
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -213,8 +214,11 @@ class AutoCluster(Clusterer):
         return tags
 
     @cached_property
-    def _space(self) -> Any:
-        return open_space(self._structure.points, approximate=self._structure.approximate, n_jobs=self.n_jobs)
+    def _index(self) -> Index:
+        structure = self._structure
+        space = open_space(structure.points, approximate=structure.approximate, n_jobs=self.n_jobs)
+        # The rows behind given distances are not their points, and keep the numbers that were saved.
+        return Index(space, reopened=self._frame.metric != "precomputed")
 
     def _check_parameters(self) -> None:
         check_number("n_clusters", self.n_clusters, at_least=1, integer=True, optional=True)
@@ -225,8 +229,8 @@ class AutoCluster(Clusterer):
     def _fit(self, data: Data) -> None:
         space, points, self._frame = open_rows(data.X, data.weights, self.metric, self.n_jobs, lambda: data.space)
         self._structure, scores = learn_structure(space, self._frame.axes.step if self._frame.axes else 0.0)
-        self._space = copy.copy(space)  # Other estimators may still want the neighbours that it remembers.
-        self._space.forget()
+        self._index = Index(copy.copy(space), reopened=False)
+        self._index.space.forget()  # Other estimators may still want the neighbours that the original remembers.
         self._row_points, self.outlier_scores_ = points, scores[points]
         if data.weights is not None and not data.weights.all():
             counted, others = np.flatnonzero(data.weights), np.flatnonzero(data.weights == 0)
@@ -261,14 +265,14 @@ class AutoCluster(Clusterer):
         return answers
 
     def _nearest_points(self, rows: Any) -> np.ndarray:
-        return self._space.query(rows, 1)[1][:, 0]
+        return self._index.query(rows, 1)[1][:, 0]
 
     def _predict(self, X: Any) -> np.ndarray:
         return self._clusters.labels[self._in_chunks(self._nearest_points, X)]
 
     def _score(self, rows: Any) -> np.ndarray:
         structure = self._structure
-        distances, indices = self._space.query(rows, min(outliers.N_NEIGHBORS + 1, len(structure.weights)))
+        distances, indices = self._index.query(rows, min(outliers.N_NEIGHBORS + 1, len(structure.weights)))
         # A fitted row finds itself first.
         radii = np.where(distances[:, 0] == 0, outliers.radii_of(distances[:, 1:]), outliers.radii_of(distances))
         return outliers.outlier_scores(radii, structure.typical_radii[structure.hierarchy.leaves[indices[:, 0]]])

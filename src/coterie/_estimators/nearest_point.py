@@ -6,6 +6,7 @@ import numpy as np
 
 from coterie._estimators.base import Clusterer
 from coterie.geometry import Space
+from coterie.geometry._index import Index
 
 
 class NearestPointClusterer(Clusterer):
@@ -13,13 +14,13 @@ class NearestPointClusterer(Clusterer):
 
     def _set_labels(self, space: Space, point_labels: np.ndarray) -> None:
         self.points_, self.point_labels_ = space.points, point_labels
-        self._space = space
+        self._index = Index(space, reopened=False)
         self.n_clusters_ = int(point_labels.max()) + 1
         self.labels_ = point_labels[space.inverse]
 
     @cached_property
-    def _space(self) -> Space:
-        return Space(self.points_, n_jobs=self.n_jobs)
+    def _index(self) -> Index:
+        return Index(Space(self.points_, n_jobs=self.n_jobs), reopened=True)
 
     def _predict(self, X: np.ndarray) -> np.ndarray:
-        return self.point_labels_[self._space.query(X, 1)[1][:, 0]]
+        return self.point_labels_[self._index.query(X, 1)[1][:, 0]]

@@ -10,6 +10,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, clone
 
+from coterie._saving.soundness import check_object
+
 from . import schema
 
 ARRAY_KINDS = "biufU"  # Booleans, numbers and text: nothing that holds a Python object.
@@ -103,7 +105,9 @@ class Decoder:
                 rows.check_format(full_check=True)
                 return rows
             case {"type": "object", "tag": str(tag), "fields": dict(fields)} if tag in schema.CLASSES:
-                return self._decode_object(tag, {name: self.decode(field) for name, field in fields.items()})
+                decoded = self._decode_object(tag, {name: self.decode(field) for name, field in fields.items()})
+                check_object(tag, decoded)
+                return decoded
         raise ValueError("it holds a value of an unknown kind")
 
     def _decode_object(self, tag: str, fields: dict[str, Any]) -> Any:

@@ -29,7 +29,7 @@ class Labeller:
         model = self.estimator
         if isinstance(model, AutoCluster) and model.n_clusters_ == 1:
             return np.zeros(model._check_new_rows(X).shape[0], np.intp)
-        if len(X) < _WORTH_BALLS or not isinstance(model, AutoCluster) or not isinstance(model._space, Space):
+        if len(X) < _WORTH_BALLS or not isinstance(model, AutoCluster) or not isinstance(model._index.space, Space):
             return model.predict(X)
         return model._in_chunks(self._label, model._check_new_rows(X))
 

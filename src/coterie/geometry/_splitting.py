@@ -27,7 +27,7 @@ LOW, HIGH = range(2)
 # rescaled copy would get another tree. So cut just off the middle, and prefer the earlier of two similar sides.
 _CUT = 0.5013562373
 _CLEARLY_WIDER = 1.0017320508
-_FREE_LEVELS = 32
+_FREE_LEVELS, _UNBALANCED_LEVELS = 8, 64
 
 
 @inline
@@ -39,6 +39,20 @@ def _extent(columns: np.ndarray, axis: int, start: int, stop: int) -> tuple[floa
         low, high = minimum(low, values), maximum(high, values)
         start += WIDE
     return smallest(low), largest(high)
+
+
+@inline
+def _fewest_on_a_side(size: int, depth: int, n_rows: int) -> int:
+    """Midpoints peel heavy tails and geometric spacing one row at a time, which leaves a node large for its depth.
+
+    Such a node must first shed enough rows to fill half a lane, and later a quarter of its rows.
+    """
+    fewest = 0
+    for levels, least in (_FREE_LEVELS, min(WIDE // 2, size >> 2)), (_UNBALANCED_LEVELS, size >> 2):
+        overdue = (depth - levels) >> 1
+        if overdue > 30 or (overdue > 0 and size > n_rows >> overdue):
+            fewest = least
+    return fewest
 
 
 @inline
@@ -101,9 +115,7 @@ def grow(columns: np.ndarray, nodes: np.ndarray, boxes: np.ndarray, n_rows: int,
                 axis, widest = column, high - low
         nodes[node, CHILD], nodes[node, AXIS] = 0, axis
         if stop - start > WIDE and widest > 0:
-            # Midpoints peel geometric spacing one row at a time, so a node that is large for its depth is balanced.
-            overdue = (nodes[node, DEPTH] - _FREE_LEVELS) >> 1
-            fewest = (stop - start) >> 2 if overdue > 30 or (overdue > 0 and stop - start > n_rows >> overdue) else 0
+            fewest = _fewest_on_a_side(stop - start, nodes[node, DEPTH], n_rows)
             low, high = boxes[node, axis, LOW], boxes[node, axis, HIGH]
             cut, middle = _choose_cut(columns, axis, start, stop, low, high, fewest)
             _partition(columns, axis, cut, start, middle, stop)

@@ -18,7 +18,7 @@ _PROBES = 8  # Runs of queries that show how well the tree prunes.
 _FEWEST_QUERIES = 1024  # With fewer, the probes would cost more than they can save.
 _ALWAYS_PRUNES = 10  # columns
 # Costs, in units of one pair that the blocks estimate.
-_LANE_COST = 40  # A lane of distances in the tree.
+_LANE_COST = 4  # One column of a lane of distances in the tree.
 _QUERY_COST = 5000  # The fixed part of a query in the blocks.
 _NO_RADII = np.empty(0)
 
@@ -99,7 +99,7 @@ class TreeSearch:
         rows = np.concatenate([np.arange(borders[run], borders[run + 1]) for run in runs])
         found = empty_neighbors(borders[-1], k)
         effort = sum(find_neighbors(self.tree, queries.runs(run, run + 1), found) for run in runs)
-        if effort * _LANE_COST < len(rows) * (n_points + _QUERY_COST):
+        if effort * n_columns * _LANE_COST < len(rows) * (n_points + _QUERY_COST):
             return False
         probes = queries.columns[:, rows].T / self.tree.scale
         return bool(self._blocks.resolves(probes, found.distances[rows, -1]).mean() > 0.8)
