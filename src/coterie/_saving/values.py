@@ -102,6 +102,8 @@ class Decoder:
                 return np.array(items, dtype=object)
             case {"type": "csr", "shape": [int(height), int(width)], "parts": [_, _, _] as parts}:
                 rows = sparse.csr_array(tuple(self.decode(parts)), shape=(height, width))
+                if (np.diff(rows.indptr) < 0).any():  # SciPy looks at these only if the last is positive.
+                    raise ValueError("its parts do not fit together")
                 rows.check_format(full_check=True)
                 return rows
             case {"type": "object", "tag": str(tag), "fields": dict(fields)} if tag in schema.CLASSES:
