@@ -92,7 +92,8 @@ class ApproximateSpace(GraphSpace):
 
 def link_means(space: Space | ApproximateSpace, parts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The lengths and edges of the spanning tree of the parts' mean points."""
-    return spanning_tree(averaging(parts, space.points.dtype) @ space.points, n_jobs=space.n_jobs)
+    means = averaging(parts, space.points.dtype) @ space.points
+    return spanning_tree(means.astype(np.float64), n_jobs=space.n_jobs)  # Its kernels are compiled for that already.
 
 
 def _gather(rows: np.ndarray, kept: np.ndarray, overwrite: bool, n_jobs: int | None) -> np.ndarray:
