@@ -93,9 +93,9 @@ def map_chunks[T](
 
 
 def interruptibly[T](n_items: int, function: Callable[..., T], *arguments: Any) -> T:
-    """Call a kernel that cannot work in chunks so that Ctrl-C need not wait for it, if it has many items to go through.
+    """Make a call that frees the GIL but cannot work in chunks so that Ctrl-C need not wait, if it has many items.
 
-    After Ctrl-C the kernel runs on to its end, so it must write only to arrays that the caller then drops.
+    After Ctrl-C the call runs on to its end, so it must write only to arrays that the caller then drops.
     """
     if n_items < _QUICK_ITEMS or threading.current_thread() is not threading.main_thread():
         return function(*arguments)

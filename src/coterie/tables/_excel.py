@@ -6,11 +6,13 @@ import re
 import zipfile
 import zlib
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import polars as pl
 lazy from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
+from coterie._runtime import interruptibly
 from coterie.tables._excel_writing import EXACT_INTEGERS
 from coterie.tables._layout import N_TOP_ROWS, Layout, find_layout
 from coterie.tables._limits import MAX_WORKBOOK_BYTES, check_bytes
@@ -36,7 +38,8 @@ def read_sheet(raw: bytes, sheet: str | None, header_row: int | None) -> Sheet:
         names = [about.name for about in book.sheets_metadata if about.visible == SheetVisibleEnum.Visible]
         if sheet is not None:
             names = [_find_sheet(sheet, book.sheet_names)]
-        sheets = [found for name in names if (found := book.get_sheet_by_name(name, load_merged_cells=False)).height]
+        load = partial(book.get_sheet_by_name, load_merged_cells=False)
+        sheets = [found for name in names if (found := interruptibly(len(raw), load, name)).height]
         if not sheets:
             raise ValueError("The workbook is empty." if sheet is None else f"Sheet {quoted(sheet)} is empty.")
         largest = max(found.height * found.width for found in sheets)

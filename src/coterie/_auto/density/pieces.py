@@ -16,7 +16,7 @@ from coterie._auto.density.patches import fit_patches
 from coterie._auto.density.rounding import Sites
 from coterie._auto.density.seeding import seed_size
 from coterie._auto.forest import join_small
-from coterie._runtime import map_chunks
+from coterie._runtime import interruptibly, map_chunks
 from coterie.geometry._sorting import members
 from coterie.geometry._tree import as_columns
 
@@ -88,7 +88,7 @@ def fit_pieces(sites: Sites, gaps: Gaps) -> tuple[Mixture, np.ndarray, np.ndarra
 def _fit_piece(
     points: np.ndarray, weights: np.ndarray, seeds: np.ndarray, n_seeds: int, largest_seed: float, enclosing_fall: float
 ) -> tuple[Gaussians, np.ndarray, np.ndarray]:
-    patches = fit_patches(as_columns(points), weights, seeds, n_seeds, largest_seed)
+    patches = interruptibly(len(points) * n_seeds, fit_patches, as_columns(points), weights, seeds, n_seeds, largest_seed)
     if len(patches.gaussians.masses) == 1:
         return patches.gaussians, *_NO_LINKS
     return patches.gaussians, *link_patches(patches, weights, find_contacts(patches, points, weights), enclosing_fall)
