@@ -146,3 +146,10 @@ def test_a_graph_may_give_each_link_once_and_leave_rows_alone():
 def test_what_is_not_distances_is_refused(matrix, message):
     with pytest.raises(ValueError, match=message):
         PrecomputedSpace(matrix)
+
+
+def test_heavy_tails_crowd_no_cell():
+    X = np.random.default_rng(0).standard_cauchy((6000, 128))
+    space = ApproximateSpace(X)
+    assert np.diff(space._cells.borders).max() < len(X) / 8
+    assert_array_equal(space.query(X, 1)[1][:, 0], space.inverse)

@@ -17,6 +17,7 @@ _POINTS_PER_CELL = 64
 _CENTRES_PER_CELL = 32
 _MIN_CELLS = 16  # A search would visit most of any fewer.
 _SAMPLE_PER_CELL = 24
+_CROWD = 6  # A cell is crowded if it has this many times its share of the sample.
 _LLOYD_STEPS = 2  # More steps buy no recall.
 _VISITS_PER_ROUND = 3  # A query stops after a round that changes nothing.
 _MAX_VISITS = 24
@@ -68,10 +69,11 @@ class Cells:
         centres[:] = self.points[sample[:n_cells]]
         for _ in range(_LLOYD_STEPS):
             homes = Cells(centres, self.n_jobs, _CENTRES_PER_CELL).search(self.points, sample, 1).indices[:, 0]
+            homes = _share_out_crowds(homes)
             counts = np.bincount(homes)
             means = csr_array(((1 / counts[homes]).astype(centres.dtype), (homes, sample)), shape=(len(counts), n))
-            centres = centres[: np.count_nonzero(counts)]
-            centres[:] = (means @ self.points)[counts > 0]
+            centres = aligned_rows(len(counts), self.points.shape[1], self.points.dtype)
+            centres[:] = means @ self.points
         return centres
 
     def _routes(self, Q: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -104,3 +106,14 @@ class Cells:
     def _chunk_size(self, n_queries: int) -> int:
         """Large, since the queries of a chunk share the loading of each cell."""
         return min(max(n_queries // (2 * thread_count(self.n_jobs)) + 1, 256), 16384)
+
+
+def _share_out_crowds(homes: np.ndarray) -> np.ndarray:
+    """Deal the points of each crowded cell out among several, and number the cells without gaps.
+
+    Under heavy tails, the centre nearest to the middle is the nearest to most points, and searches would be quadratic.
+    """
+    counts = np.bincount(homes)
+    parts = np.where(counts > _CROWD * _SAMPLE_PER_CELL, counts // _SAMPLE_PER_CELL, counts > 0)
+    cells = (parts.cumsum() - parts)[homes] + np.arange(len(homes)) % parts[homes]
+    return np.unique(cells, return_inverse=True)[1]
