@@ -46,13 +46,16 @@ class Case:
     """One array, and the models and files that entries need, each made once."""
 
     def __init__(self, folder, kind, n_rows, n_columns):
-        self.X = getattr(shapes, kind)(np.random.default_rng(0), n_rows, n_columns)
+        self.draw = lambda count: getattr(shapes, kind)(np.random.default_rng(0), count, n_columns)
+        self.X = self.draw(n_rows)
         self.folder = folder
         self.model, self.file = cache(self._fit), cache(self._write)
 
     @cached_property
     def new_rows(self):
-        return self.X + np.random.default_rng(1).normal(0, 1e-3, self.X.shape)
+        """As many as were fitted: half of them fresh, and half next to fitted rows."""
+        n, near = len(self.X), self.X[1::2]
+        return np.vstack([self.draw(2 * n)[n::2], near + np.random.default_rng(1).normal(0, 1e-3, near.shape)])
 
     @cached_property
     def table(self):
