@@ -21,8 +21,8 @@ from coterie._validation import check_choice, check_number, check_weights
 from coterie.geometry._factory import open_space
 from coterie.geometry._index import Index
 
-_CHUNK = 1 << 17  # New rows are answered this many at a time,
-_CHUNK_CELLS = 1 << 25  # or fewer, if they are dense and would hold more numbers than this,
+_CHUNK = 1 << 17  # New rows are answered at least this many at a time,
+_CHUNK_CELLS = 1 << 25  # unless they are dense and would hold more numbers than this,
 _ANSWER_CELLS = 1 << 21  # or their probabilities more than this.
 
 
@@ -255,7 +255,8 @@ class AutoCluster(Clusterer):
         return self._structure.hierarchy.evidence[allowed_cuts(self._structure, self.min_cluster_size)]
 
     def _in_chunks(self, answer: Callable[[Any], np.ndarray], X: Any, answer_width: int = 1) -> np.ndarray:
-        most = min(_CHUNK, _ANSWER_CELLS // answer_width + 1)
+        # Rows share their way down the tree only if there are several for each leaf.
+        most = min(max(_CHUNK, len(self._structure.weights) // 2), _ANSWER_CELLS // answer_width + 1)
         step = most if issparse(X) and self._frame.sparse else min(most, _CHUNK_CELLS // X.shape[1] + 1)
         for start in range(0, X.shape[0], step):
             part = answer(self._frame.coordinates(X[start : start + step], self.n_jobs))

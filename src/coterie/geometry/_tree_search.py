@@ -11,6 +11,7 @@ from coterie.geometry._lanes import WIDE, aligned_lanes
 from coterie.geometry._links import Links, link_in_tree, tag_nodes
 from coterie.geometry._neighbors import Neighbors, Queries, empty_neighbors, find_neighbors
 from coterie.geometry._scale import HEADROOM, scale_for
+from coterie.geometry._sorting import ranks
 from coterie.geometry._splitting import START
 from coterie.geometry._tree import Tree, as_columns, cell_borders, cut_runs
 
@@ -41,20 +42,18 @@ class TreeSearch:
             return self._query_far(Q, k, magnitude)
         if len(Q) == 1:
             return self._search(Queries(as_columns(Q, self.tree.scale), np.arange(2), _NO_RADII, False), k)[:2]
-        found, places = self._visit_homes(Q, k)
-        distances, indices, settled = found
-        if len(rows := np.flatnonzero(~settled)):
-            places, rows = by_place(places[rows], rows)
-            if k == 1:  # With a radius to begin with, queries from several leaves do not lead each other astray.
-                borders, radii = np.array([0, len(rows)]), distances[rows, 0]
-            else:
-                borders, radii = np.flatnonzero(np.diff(places, prepend=-1, append=-1)), _NO_RADII
-            rest = Q.take(rows, axis=0).astype(np.float64, copy=False)
-            queries = Queries(as_columns(rest, self.tree.scale), cut_runs(borders, WIDE), radii, False)
-            in_blocks = self._blocks_pay(queries, k)
-            answers = self._blocks.query(rest, k, magnitude) if in_blocks else self._search(queries, k)
-            distances[rows], indices[rows] = answers[:2]
-        return distances, indices
+        (distances, indices, settled), places = self._visit_homes(Q, k)
+        if settled.all():
+            return distances, indices
+        rows = np.flatnonzero(~settled)
+        places, rows = by_place(places[rows], rows)
+        if k == 1:  # With a radius to begin with, queries from several leaves do not lead each other astray.
+            found = self._query_runs(Q, rows, np.array([0, len(rows)]), distances[rows, 0], k, magnitude)
+            distances[rows], indices[rows] = found
+            return distances, indices
+        borders = np.flatnonzero(np.diff(places, prepend=-1, append=-1))
+        distances, indices = self._query_runs(Q, rows, borders, _NO_RADII, k, magnitude)
+        return distances.take(back := ranks(rows), axis=0), indices.take(back, axis=0)
 
     def link(self, links: Links) -> None:
         if self._links_in_blocks:
@@ -89,6 +88,15 @@ class TreeSearch:
 
         map_chunks(visit, len(Q), self.n_jobs, 4096)
         return found, places
+
+    def _query_runs(
+        self, Q: np.ndarray, rows: np.ndarray, borders: np.ndarray, radii: np.ndarray, k: int, magnitude: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        chosen = Q.take(rows, axis=0).astype(np.float64, copy=False)
+        queries = Queries(as_columns(chosen, self.tree.scale), cut_runs(borders, WIDE), radii, False)
+        if self._blocks_pay(queries, k):
+            return self._blocks.query(chosen, k, magnitude)
+        return self._search(queries, k)[:2]
 
     def _blocks_pay(self, queries: Queries, k: int) -> bool:
         """Search the tree for a few runs of queries, and judge whether the blocks would be faster."""
