@@ -20,6 +20,8 @@ def make_inputs():
         "just over a leaf": blobs(33, 2),
         "duplicates": blobs(150, 2)[rng.integers(150, size=900)],
         "grid": np.indices((20, 20)).reshape(2, -1).T,
+        "largest grid that keys rank": rng.integers(4, size=(500, 4)) * 490_000 + rng.integers(2, size=(500, 4)),
+        "grid too large for keys": rng.integers(4, size=(500, 4)) * 2**25 + rng.integers(2, size=(500, 4)),
         "decimal grid": np.indices((7, 7, 7)).reshape(3, -1).T * 0.1,
         "rounded": blobs(500, 2).round(),
         "binary": rng.integers(2, size=(400, 12)),

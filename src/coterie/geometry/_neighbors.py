@@ -3,8 +3,12 @@
 Candidates are ranked by keys: squared distances whose lowest bits are replaced by the point's number. Sorting keys
 takes only minima and maxima, for all queries at once and with no branch. A query whose keys are too close to decide
 searches again, within the radius that is now known, with exact comparisons.
+
+Among small whole numbers, where nearly all would have to, the lowest bits of a squared distance are zeros. There the
+keys hold the points' lexicographic ranks, and decide everything.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -57,9 +61,18 @@ class Queries(NamedTuple):
     borders: np.ndarray  # The runs of nearby queries that go down the tree together.
     radii: np.ndarray  # For each query, a distance within which its neighbours are known to lie. May be empty.
     own_points: bool  # Whether query i is point i.
+    ranks: np.ndarray = np.empty((2, 0), np.int32)  # If `fit_in_keys`: each point's rank, and each rank's point.
 
     def runs(self, first: int, last: int) -> Queries:
-        return Queries(self.columns, self.borders[first : last + 1], self.radii, self.own_points)
+        return Queries(self.columns, self.borders[first : last + 1], self.radii, self.own_points, self.ranks)
+
+
+def fit_in_keys(tree: Tree) -> bool:
+    """Whether the points are whole numbers whose squared distances leave a key's lowest bits free."""
+    points = tree.points
+    if not all((some == np.rint(some)).all() for some in (points[:2], points)):
+        return False
+    return math.hypot(*np.diff(tree.boxes[0]).ravel() / tree.scale) < 2 ** ((52 - len(points).bit_length()) / 2)
 
 
 def find_neighbors(tree: Tree, queries: Queries, found: Neighbors) -> int:
@@ -95,11 +108,12 @@ def _search(
     stack: np.ndarray,
 ) -> int:
     points, columns, nodes, boxes, _, scale, _ = tree
-    queries, borders, radii, own_points = asked
+    queries, borders, radii, own_points, ranks = asked
     distances, indices, complete = found
     k, unit, effort = distances.shape[1], 1 / scale, 0
+    ranked = ranks.shape[1] > 0
     # Keys that differ by more than this share, plus this amount, are in the order of their rounded distances.
-    blur, floor = (key_mask + 16) * 2.0**-51, squared_limit(0.0, scale) + 1e-307
+    blur, floor = (0.0, 0.0) if ranked else ((key_mask + 16) * 2.0**-51, squared_limit(0.0, scale) + 1e-307)
     for run in range(len(borders) - 1):
         first, count = borders[run], borders[run + 1] - borders[run]
         active, exact = first_lanes(count), count <= _FEW_QUERIES
@@ -158,7 +172,8 @@ def _search(
                             ):
                                 insert(lists, lane, distance, start + hit, points)
                         else:
-                            key = from_bits(to_bits(square) & ~key_mask | start + hit)
+                            name = ranks[0, np.uint64(start + hit)] if ranked else start + hit
+                            key = from_bits(to_bits(square) & ~key_mask | name)
                             scratch[np.uint64(_WAITING + waiting), lane] = key
                             waiting += 1
                     counters[1, lane], n_waiting = waiting, waiting if waiting > n_waiting else n_waiting
@@ -192,13 +207,15 @@ def _search(
             for lane in range(count):
                 row, before = np.uint64(first + lane), -1.0
                 for at in range(k):
-                    point, square = np.uint64(to_bits(scratch[np.uint64(_RANKED + at), lane]) & key_mask), 0.0
+                    name, square = to_bits(scratch[np.uint64(_RANKED + at), lane]) & key_mask, 0.0
+                    point = np.uint64(ranks[1, name] if ranked else name)
                     for column in range(len(columns)):
                         step = columns[column, point] - queries[column, row]
                         square += step * step
                     distance = np.sqrt(square) * unit
-                    undecided |= (distance <= before) << lane
+                    undecided |= ((distance <= before) & (not ranked)) << lane
                     distances[row, at], indices[row, at], before = distance, point, distance
-                complete[row], counters[1, lane] = True, 0
+                last_key, spare_key = to_bits(scratch[_RANKED + k - 1, lane]), to_bits(scratch[_RANKED + k, lane])
+                complete[row], counters[1, lane] = spare_key > last_key | key_mask, 0
             active, exact = active & undecided, True
     return effort

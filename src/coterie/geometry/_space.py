@@ -11,7 +11,7 @@ from coterie.geometry._checks import as_rows, check_count, magnitude, one_each
 from coterie.geometry._links import Links, link_to_neighbors, new_links
 from coterie.geometry._neighbors import Neighbors, empty_neighbors
 from coterie.geometry._scale import scale_for
-from coterie.geometry._sorting import ranks, sort_by_keys, sort_rows
+from coterie.geometry._sorting import ranks, sort_by_keys
 from coterie.geometry._spanning import join_components
 from coterie.geometry._tree import MAX_TREE_COLUMNS, build_tree
 from coterie.geometry._tree_search import TreeSearch
@@ -81,7 +81,9 @@ class Space:
     @cached_property
     def lexicographic_rank(self) -> np.ndarray:
         """Each point's place when the points are sorted by their first column, then their second, and so on."""
-        return ranks(sort_rows(self.points)[0])
+        if isinstance(self._search, TreeSearch):
+            return self._search.lexicographic_rank
+        return np.arange(len(self.points), dtype=np.int32)
 
     def neighbors(self, k: int) -> tuple[np.ndarray, np.ndarray]:
         """The distances and indices, both (n_points, k), of each point's nearest other points, nearest first."""

@@ -1,5 +1,6 @@
 """Exact search in few columns."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -9,9 +10,9 @@ from coterie.geometry._blocks import BlockSearch
 from coterie.geometry._homes import by_place, find_homes, nearest_at_home
 from coterie.geometry._lanes import WIDE, aligned_lanes
 from coterie.geometry._links import Links, link_in_tree, tag_nodes
-from coterie.geometry._neighbors import Neighbors, Queries, empty_neighbors, find_neighbors
+from coterie.geometry._neighbors import Neighbors, Queries, empty_neighbors, find_neighbors, fit_in_keys
 from coterie.geometry._scale import HEADROOM, scale_for
-from coterie.geometry._sorting import ranks
+from coterie.geometry._sorting import argsort, ranks, sort_rows
 from coterie.geometry._splitting import START
 from coterie.geometry._tree import Tree, as_columns, cell_borders, cut_runs
 
@@ -34,6 +35,8 @@ class TreeSearch:
 
     def neighbors(self, k: int) -> Neighbors:
         queries = Queries(self.tree.columns, self.tree.borders, _NO_RADII, True)
+        if self._on_a_grid:
+            queries = queries._replace(ranks=np.array([self.lexicographic_rank, ranks(self.lexicographic_rank)]))
         self._links_in_blocks = self._blocks_pay(queries, k)
         return self._blocks.neighbors(k) if self._links_in_blocks else self._search(queries, k)
 
@@ -70,6 +73,19 @@ class TreeSearch:
 
     def cells(self, max_points: int) -> np.ndarray:
         return cell_borders(self.tree, max_points)
+
+    @cached_property
+    def lexicographic_rank(self) -> np.ndarray:
+        points, (low, high) = self.tree.points, self.tree.boxes[0].T / self.tree.scale
+        if not self._on_a_grid or math.prod((high - low + 1).tolist()) > 2**53:
+            return ranks(sort_rows(points)[0])
+        # Reading each row as one number spares a sort for each column.
+        place_values = np.cumprod(np.append(1, (high - low + 1)[:0:-1]))[::-1]
+        return ranks(argsort(np.einsum("ij,j->i", points - low, place_values)))
+
+    @cached_property
+    def _on_a_grid(self) -> bool:
+        return fit_in_keys(self.tree)
 
     @cached_property
     def _blocks(self) -> BlockSearch:

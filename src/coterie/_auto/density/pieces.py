@@ -88,7 +88,9 @@ def fit_pieces(sites: Sites, gaps: Gaps) -> tuple[Mixture, np.ndarray, np.ndarra
 def _fit_piece(
     points: np.ndarray, weights: np.ndarray, seeds: np.ndarray, n_seeds: int, largest_seed: float, enclosing_fall: float
 ) -> tuple[Gaussians, np.ndarray, np.ndarray]:
-    patches = interruptibly(len(points) * n_seeds, fit_patches, as_columns(points), weights, seeds, n_seeds, largest_seed)
+    patches = interruptibly(
+        len(points) * n_seeds, fit_patches, as_columns(points), weights, seeds, n_seeds, largest_seed
+    )
     if len(patches.gaussians.masses) == 1:
         return patches.gaussians, *_NO_LINKS
     return patches.gaussians, *link_patches(patches, weights, find_contacts(patches, points, weights), enclosing_fall)
