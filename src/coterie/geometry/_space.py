@@ -160,7 +160,7 @@ class Space:
             else self._at_least(min(_SEED_NEIGHBORS, len(points) - 1))
         )
         map_chunks(
-            lambda *chunk: link_to_neighbors(points, neighbors, links, *chunk), len(points), self.n_jobs, 1 << 16
+            lambda *chunk: link_to_neighbors(points, neighbors, links, *chunk), len(points), self.n_jobs, 1 << 14
         )
         self._search.link(links)
 

@@ -28,7 +28,7 @@ class Contacts(NamedTuple):
     flatness: float  # How far the patches' kurtosis is below a Gaussian's: 1.2 if they are evenly filled.
 
 
-def find_contacts(patches: Patches, points: np.ndarray, weights: np.ndarray) -> Contacts:
+def find_contacts(patches: Patches, points: np.ndarray, weights: np.ndarray, n_jobs: int | None) -> Contacts:
     count, (best, second) = len(patches.gaussians.masses), patches.leaders
     pairs = np.empty((len(weights), 2), np.int64)
     pairs = pairs[: list_pairs(patches.leaders, 0.0, np.zeros((count, count)), pairs)]
@@ -46,7 +46,7 @@ def find_contacts(patches: Patches, points: np.ndarray, weights: np.ndarray) -> 
     shared = weights * shares * (1 - shares) * np.exp((patches.log_totals - patches.log_totals.max()) / 2)
     flux = pair_sums(best * count + second, shared)
 
-    distances, indices = _neighbors(points, min(N_NEIGHBORS, len(points) - 1))
+    distances, indices = _neighbors(points, min(N_NEIGHBORS, len(points) - 1), n_jobs)
     mutual = distances <= distances[:, -1][indices] * (1 + 1e-9)
     crossing = pair_sums((best[:, None] * count + best[indices])[mutual]) / 2
 
@@ -61,9 +61,9 @@ def find_contacts(patches: Patches, points: np.ndarray, weights: np.ndarray) -> 
     return Contacts(pairs, flux + 1e-12, crossing, saddles, heights, float(dimension), flatness)
 
 
-def _neighbors(points: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+def _neighbors(points: np.ndarray, k: int, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
     if len(points) > _FEW_POINTS:
-        return nearest_neighbors(points, k, n_jobs=1)
+        return nearest_neighbors(points, k, n_jobs=n_jobs)
     distances = cdist(points, points)
     np.fill_diagonal(distances, np.inf)
     return np.sort(distances)[:, :k], distances.argsort(kind="stable")[:, :k]

@@ -57,11 +57,11 @@ def fit_patches(columns: np.ndarray, weights: np.ndarray, seeds: np.ndarray, cou
     shrink(gaussians, prior_rows, squares)
 
     leaders, tops, merged = np.empty((2, n), np.int64), np.empty((3, room)), empty_gaussians(1, d)
+    densities, rows = np.empty((count, room)), np.empty(count * n + 1, np.int64)
     log_totals, totals, steps = tops[0, :n], tops[1, :n], STEPS
     while True:
         steps = steps if count > 1 else 1
-        densities = np.empty((count, room))
-        starts, rows = np.empty(count + 1, np.int64), np.empty(count * n + 1, np.int64)
+        densities, starts = densities[:count], np.empty(count + 1, np.int64)
         all_log_densities(columns, gaussians.means, gaussians.whiteners, gaussians.heights, densities, leaders, tops)
         list_members(densities, log_totals, starts, rows)
         members = members_of(columns, starts, rows[: starts[count]])

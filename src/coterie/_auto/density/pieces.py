@@ -3,6 +3,7 @@
 There may be thousands of tiny pieces, so whatever can be is done for all of them at once.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -57,25 +58,27 @@ def fit_pieces(sites: Sites, gaps: Gaps) -> tuple[Mixture, np.ndarray, np.ndarra
     enclosing_falls = np.full(len(sizes), np.inf if len(sizes) > 1 else 0.0)
     np.minimum.at(enclosing_falls, gaps.pieces[gaps.edges[gaps.cut]], gaps.falls[gaps.cut, None].clip(0))
 
+    n_jobs = sites.space.n_jobs
+
+    def fit_in_frame(piece: int, coordinates: np.ndarray, part: slice) -> tuple[Gaussians, np.ndarray, np.ndarray]:
+        start = as_columns(coordinates), weights[part], seeds[part], n_seeds[piece], largest_seeds[piece]
+        patches = interruptibly(len(coordinates) * n_seeds[piece], fit_patches, *start)
+        if len(patches.gaussians.masses) == 1:
+            return patches.gaussians, *_NO_LINKS
+        contacts = find_contacts(patches, coordinates, weights[part], n_jobs)
+        return patches.gaussians, *link_patches(patches, weights[part], contacts, enclosing_falls[piece])
+
     def fit(piece: int) -> tuple[np.ndarray, ...]:
         part = slice(borders[piece], borders[piece + 1])
-        fitting = weights[part], seeds[part], n_seeds[piece], largest_seeds[piece], enclosing_falls[piece]
         if dimensions == points.shape[1]:
-            gaussians, *tree = _fit_piece(offsets[part], *fitting)
+            gaussians, *tree = fit_in_frame(piece, offsets[part], part)
             return gaussians.means, gaussians.whiteners, gaussians.heights, *tree
         centred = offsets[part] - (centre := offsets[part].mean(axis=0))
         axes = _principal_axes(centred)
-        gaussians, *tree = _fit_piece(centred @ axes.T, *fitting)
+        gaussians, *tree = fit_in_frame(piece, centred @ axes.T, part)
         return centre + gaussians.means @ axes, gaussians.whiteners @ axes, gaussians.heights, *tree
 
-    chunks = map_chunks(
-        lambda *chunk: [fit(piece) for piece in range(*chunk)],
-        len(sizes),
-        sites.space.n_jobs if sizes.mean() >= _THREADED_ROWS else 1,
-        max(1, len(sizes) * 1000 // len(rows)),
-        "Fitting patches",
-    )
-    parts = list(zip(*(piece for chunk in chunks for piece in chunk), strict=True))
+    parts = list(zip(*_largest_first(fit, sizes, n_jobs), strict=True))
     means, whiteners, heights, links, evidence = map(np.concatenate, parts)
     counts = np.fromiter(map(len, parts[0]), np.intp)
     owners, starts = np.repeat(np.arange(len(counts)), counts), np.append(0, counts.cumsum())
@@ -85,15 +88,13 @@ def fit_pieces(sites: Sites, gaps: Gaps) -> tuple[Mixture, np.ndarray, np.ndarra
     return mixture, links + np.repeat(starts[:-1], counts - 1)[:, None], evidence
 
 
-def _fit_piece(
-    points: np.ndarray, weights: np.ndarray, seeds: np.ndarray, n_seeds: int, largest_seed: float, enclosing_fall: float
-) -> tuple[Gaussians, np.ndarray, np.ndarray]:
-    patches = interruptibly(
-        len(points) * n_seeds, fit_patches, as_columns(points), weights, seeds, n_seeds, largest_seed
-    )
-    if len(patches.gaussians.masses) == 1:
-        return patches.gaussians, *_NO_LINKS
-    return patches.gaussians, *link_patches(patches, weights, find_contacts(patches, points, weights), enclosing_fall)
+def _largest_first[T](fit: Callable[[int], T], sizes: np.ndarray, n_jobs: int | None) -> list[T]:
+    """The fit of each piece, made so that no thread is left alone with a large one at the end."""
+    order = np.argsort(-sizes)
+    n_large = int(np.count_nonzero(sizes >= _THREADED_ROWS))
+    fitted = map_chunks(lambda place, _: fit(order[place]), n_large, n_jobs, 1, "Fitting patches")
+    fitted += map(fit, order[n_large:])
+    return [fitted[place] for place in np.argsort(order)]
 
 
 def _draw_sample(sites: Sites, gaps: Gaps) -> _Sample:
