@@ -85,9 +85,10 @@ def _assign_lanes(
             rows[count] = row
             count += not slack[row] > 0
             row += np.uint64(1)
-        for axis in range(n_columns):
-            for at in range(count):
-                lane[axis, at] = X[rows[at], axis]
+        for at in range(count):
+            values = X[rows[at]]
+            for axis in range(n_columns):
+                lane[axis, at] = values[axis]
         for axis in range(n_columns):
             store(lane, (axis, 0), (load(lane, (axis, 0)) - origin[axis]) / unit)
         nearest, best, second = fill(0.0), fill(1e308), fill(1e308)

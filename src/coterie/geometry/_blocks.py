@@ -21,6 +21,7 @@ from coterie.geometry._sorting import sort_rows
 from coterie.geometry._tree import MAX_TREE_COLUMNS, cut_runs
 
 _BLOCK_POINTS = 1024
+_BLOCK_PAIRS = 1 << 15  # For a few queries, a block has more points.
 _ESTIMATE_RANGE = 2.0**50  # Products of coordinates up to here stay finite in float32.
 _NO_LINKS = new_links(np.empty(0, np.int32), False)
 
@@ -107,11 +108,12 @@ class BlockSearch:
 
         def search(first: int, last: int) -> None:
             which, lists = chosen[first:last], shortlists(last - first, k)
-            rough, buffer = queries.rough[which], np.zeros(len(which) * min(n_points, _BLOCK_POINTS) + WIDE, np.float32)
-            starts = np.arange(0, n_points, _BLOCK_POINTS)
+            step = min(max(_BLOCK_POINTS, _BLOCK_PAIRS // len(which)), n_points)
+            rough, buffer = queries.rough[which], np.zeros(len(which) * step + WIDE, np.float32)
+            starts = np.arange(0, n_points, step)
             # Points that are near in the order tend to be near in space, and finding those first rules out the most.
-            for start in starts[np.argsort(abs(starts + _BLOCK_POINTS // 2 - which[0]))].tolist():
-                block = rows.rough[start : start + _BLOCK_POINTS]
+            for start in starts[np.argsort(abs(starts + step // 2 - which[0]))].tolist():
+                block = rows.rough[start : start + step]
                 np.matmul(rough, block.T, out=buffer[: len(which) * len(block)].reshape(len(which), len(block)))
                 _sift(buffer, rows, start, len(block), queries, which, queries is rows, links, scales, k, lists)
             found.distances[first:last], found.indices[first:last] = lists[:, DISTANCE, :k], lists[:, POINT, :k]

@@ -34,7 +34,7 @@ class TreeSearch:
         self._links_in_blocks = False
 
     def neighbors(self, k: int) -> Neighbors:
-        queries = Queries(self.tree.columns, self.tree.borders, _NO_RADII, True)
+        queries = self._own_queries()
         if self._on_a_grid:
             queries = queries._replace(ranks=np.array([self.lexicographic_rank, ranks(self.lexicographic_rank)]))
         self._links_in_blocks = self._blocks_pay(queries, k)
@@ -43,7 +43,7 @@ class TreeSearch:
     def query(self, Q: np.ndarray, k: int, magnitude: float) -> tuple[np.ndarray, np.ndarray]:
         if magnitude * self.tree.scale > HEADROOM:
             return self._query_far(Q, k, magnitude)
-        if len(Q) == 1:
+        if len(Q) == 1 and not self._prunes_little:
             return self._search(Queries(as_columns(Q, self.tree.scale), np.arange(2), _NO_RADII, False), k)[:2]
         (distances, indices, settled), places = self._visit_homes(Q, k)
         if settled.all():
@@ -91,6 +91,14 @@ class TreeSearch:
     def _blocks(self) -> BlockSearch:
         return BlockSearch(self.tree.points, self.n_jobs)
 
+    @cached_property
+    def _prunes_little(self) -> bool:
+        """The verdict on the points themselves, for queries that are too few to be probed."""
+        return self._blocks_pay(self._own_queries(), 1)
+
+    def _own_queries(self) -> Queries:
+        return Queries(self.tree.columns, self.tree.borders, _NO_RADII, True)
+
     def _visit_homes(self, Q: np.ndarray, k: int) -> tuple[Neighbors, np.ndarray]:
         """What the queries' own leaves can settle, and where those leaves start."""
         tree, found, places = self.tree, empty_neighbors(len(Q), k), np.empty(len(Q), np.int32)
@@ -110,7 +118,7 @@ class TreeSearch:
     ) -> tuple[np.ndarray, np.ndarray]:
         chosen = Q.take(rows, axis=0).astype(np.float64, copy=False)
         queries = Queries(as_columns(chosen, self.tree.scale), cut_runs(borders, WIDE), radii, False)
-        if self._blocks_pay(queries, k):
+        if self._blocks_pay(queries, k) or (len(rows) < _FEWEST_QUERIES and self._prunes_little):
             return self._blocks.query(chosen, k, magnitude)
         return self._search(queries, k)[:2]
 
