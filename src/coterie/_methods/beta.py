@@ -29,7 +29,7 @@ def choose_beta(rows: np.ndarray, keys: np.ndarray, revisit: bool) -> float:
     n_bands = 1 + np.log2(len(rows))
     taken = np.linspace(0, len(rows) - 1, min(len(rows), _SAMPLE_SIZE)).astype(np.intp)
     rows, keys = read_only(rows[taken]), read_only(keys[taken])
-    n_distinct = 1 + np.count_nonzero(np.diff(rows, axis=0).any(axis=1))
+    n_distinct = 1 + int(np.diff(rows, axis=0).any(axis=1).sum())
     if n_distinct == 1:
         return 1.0
     columns = as_columns(frame_of(rows).enter(rows))

@@ -53,7 +53,7 @@ def encode(typed: pl.DataFrame, steps: Sequence[Step]) -> tuple[np.ndarray, np.n
         block = np.empty((stop - start, X.shape[1]), order="F")  # filled a column at a time
         if numbers:
             block[:, starts[:-1][is_number]] = _numbers(rows, numbers)
-        for i in np.flatnonzero(~is_number):
+        for i in np.flatnonzero(~is_number).tolist():
             block[:, starts[i] : starts[i + 1]] = _ENCODERS[steps[i].kind](rows, steps[i])
         X[start:stop] = block
         gaps[start:stop] = np.isnan(block)[:, starts[:-1]].sum(axis=1)

@@ -103,12 +103,12 @@ def _sweep(
                     settled[targets[link]] &= labels[targets[link]] == best
         if not moved:
             break
-    numbers, count = touched, 0
+    numbers, count = touched, 0  # From here on, `pulls` marks the labels that are in use.
     for node in range(len(labels)):
         pulls[labels[node]] = 1
-    for group in range(len(labels)):
-        numbers[group] = count
-        count += pulls[group] > 0
+    for label in range(len(labels)):
+        numbers[label] = count
+        count += pulls[label] > 0
     for node in range(len(labels)):
         labels[node] = numbers[labels[node]]
     return count
