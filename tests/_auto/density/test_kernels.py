@@ -184,14 +184,14 @@ def test_backdrops(rng):
 @pytest.mark.parametrize(("draw", "flatness"), [("normal", 0), ("uniform", 1.2)])
 def test_flatness_is_the_lack_of_kurtosis(rng, draw, flatness):
     columns, weights = getattr(rng, draw)(size=(2, 5000)) * [[5], [1]], np.ones(5000)
-    patches = fit_patches(columns, weights, np.zeros(5000, np.int64), 1, np.inf)
+    patches = fit_patches(as_columns(columns.T), weights, np.zeros(5000, np.int32), np.int32(1), np.inf)
     assert _flatness(patches.gaussians, patches.members, weights, np.empty((2, 2))) == pytest.approx(flatness, abs=0.15)
 
 
 @pytest.mark.parametrize("count", [1, 3])
 def test_blobs_get_a_patch_each(rng, count):
     columns = rng.normal(size=(2, 900)) + 7.0 * (np.arange(900) % count)
-    patches = fit_patches(columns, np.ones(900), np.zeros(900, np.int64), 1, 45.0)
+    patches = fit_patches(as_columns(columns.T), np.ones(900), np.zeros(900, np.int32), np.int32(1), 45.0)
     assert_allclose(np.sort(patches.gaussians.means[:, 0]), 7.0 * np.arange(count), atol=0.25)
 
 
