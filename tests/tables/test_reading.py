@@ -134,3 +134,21 @@ def test_size_limits(monkeypatch):
     for form in "gzip", "parquet":
         with pytest.raises(ValueError, match="limit"):
             read(FORMS[form])
+
+
+def npy(array):
+    np.save(file := io.BytesIO(), array)
+    return io.BytesIO(file.getvalue())
+
+
+@pytest.mark.parametrize("dtype", ["datetime64[D]", "timedelta64[s]"])
+def test_times_too_far_off_are_refused_by_name(dtype):
+    with pytest.raises(ValueError, match="'column_1' has dates or durations beyond"):
+        read_table(npy(np.array([1, 2**60]).astype(dtype)))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_long_double_of_any_size_is_read_without_a_warning():
+    first, last = read_table(npy(np.array([1.5, np.finfo(np.longdouble).max], np.longdouble))).table.to_series()
+    assert first == 1.5
+    assert last > 1e308

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from coterie.tables._names import distinct_names
+from coterie.tables._names import distinct_names, quoted
 
 MAX_ARRAY_COLUMNS = 32  # a wider array is taken for vectors, such as embeddings, and not for separate measures
 FEW_ROWS = 100  # for these, the time goes into handling each column
@@ -107,12 +107,16 @@ def _from_numpy(name: str, values: np.ndarray) -> pl.Series:
     if kind == "c":
         raise ValueError("Complex data not supported.")
     if kind in "mM":
-        return pl.Series(name, values.astype(f"{kind}8[us]"))
+        try:
+            return pl.Series(name, values.astype(f"{kind}8[us]"))
+        except OverflowError:
+            raise ValueError(f"Column {quoted(name)} has dates or durations beyond 290,000 years.") from None
     if kind in "fiub":
         dtype = values.dtype.newbyteorder("=")
         if kind == "f" or values.ndim > 1:
             dtype = np.dtype(np.float64 if dtype.itemsize > 4 else np.float32)
-        return pl.Series(name, np.ascontiguousarray(values, dtype))
+        with np.errstate(all="ignore"):  # a long double that no float can hold counts as missing
+            return pl.Series(name, np.ascontiguousarray(values, dtype))
     cells = values.tolist()
     if any(isinstance(cell, list | tuple | np.ndarray) for cell in cells[:100]):
         return pl.Series(name, [None if cell is None else np.asarray(cell).tolist() for cell in cells], strict=False)
