@@ -3,7 +3,8 @@
 import numpy as np
 
 from coterie._runtime import inline, kernel, map_chunks
-from coterie.geometry._lanes import NARROW, WIDE, fill, load, sqrt, store
+from coterie.geometry._lanes import NARROW, WIDE, load, sqrt, store
+from coterie.geometry._tree import squared_distances
 
 _TIE_BITS = np.uint64(16)  # means that differ only in these last bits are tied: rounding decides no merge
 _HALF_TIE = np.uint64(1 << 15)
@@ -49,10 +50,7 @@ def _fill_tiles(lanes: np.ndarray, sums: np.ndarray, start: int, stop: int) -> N
     for right in range(start, len(lanes)):
         for left in range(start, min(stop, right + 1)):
             for at in range(WIDE):
-                squares = fill(0.0)
-                for axis in range(size):
-                    steps = load(lanes, (right, axis, 0)) - lanes[left, axis, at]
-                    squares = squares + steps * steps
+                squares = squared_distances(lanes[right][:size], 0, lanes[left], at)
                 pairs = load(lanes, (right, size, 0)) * lanes[left, size, at]
                 store(sums, (left * WIDE + at, right * WIDE), sqrt(squares) * pairs)
             for i in range(np.uint64(right * WIDE), np.uint64((right + (left < right)) * WIDE)):

@@ -6,6 +6,7 @@ from coterie._methods.scaling import Frame
 from coterie._methods.sorting import read_only
 from coterie._runtime import kernel, map_chunks
 from coterie.geometry._lanes import WIDE, aligned_lanes, fill, load, minimum, sqrt, store, where
+from coterie.geometry._tree import squared_distances
 
 _CLOSER = 1 - 1e-9  # on squared distances: of two centres that only rounding tells apart, the earlier wins
 _MARGIN = 1 - 1e-8  # keeps the bounds on the safe side of that rule
@@ -93,10 +94,7 @@ def _assign_lanes(
             store(lane, (axis, 0), (load(lane, (axis, 0)) - origin[axis]) / unit)
         nearest, best, second = fill(0.0), fill(1e308), fill(1e308)
         for center in range(len(centers)):
-            squares = fill(0.0)
-            for axis in range(n_columns):
-                steps = load(lane, (axis, 0)) - centers[center, axis]
-                squares = squares + steps * steps
+            squares = squared_distances(lane[:n_columns], 0, centers.T, center)
             closer = squares < best * _CLOSER
             second = minimum(second, where(closer, best, squares))
             best, nearest = where(closer, squares, best), where(closer, center, nearest)
